@@ -16,6 +16,9 @@ const WHILE_AWAY: Duration = Duration::from_secs(600);
 /// A refusal passes quickly if the Role was only just made, and never if it was deleted.
 const WHILE_REFUSED: Duration = Duration::from_secs(5);
 
+/// The pause after a 429, which is what `Retry-After` usually asks for.
+const AFTER_THROTTLING: Duration = Duration::from_secs(1);
+
 pub(super) struct Objects {
     api: Api<SeaTunnelState>,
     /// The name of the pod's own shard, which it writes often.
@@ -46,6 +49,10 @@ async fn request(
             Err(lost("the job's state was written by a newer release", "use that release's image"))
         }
         Ok(state) => Ok(state),
+        Err(kube::Error::Api(status)) if status.code == 429 => {
+            tokio::time::sleep(AFTER_THROTTLING).await;
+            Err(Miss::Away(status.message))
+        }
         Err(kube::Error::Api(status)) => Err(match status.code {
             404 => Miss::Gone,
             409 => Miss::Conflict,
@@ -110,6 +117,12 @@ impl Objects {
     pub(super) fn connect(own: &str) -> Result<Self, Fault> {
         let config = kube::Config::incluster()
             .map_err(|error| Fault::io("cannot find the pod's credentials", error))?;
+        Self::new(config, own)
+    }
+
+    fn new(mut config: kube::Config, own: &str) -> Result<Self, Fault> {
+        // The client would repeat a write after a 503 or a 504, and hide that the first may have landed.
+        config.default_retry = false;
         let client = kube::Client::try_from(config)
             .map_err(|error| Fault::io("cannot make a Kubernetes client", error))?;
         let api = Api::default_namespaced(client);
@@ -178,6 +191,12 @@ impl Objects {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+    use axum::http::{Method, StatusCode};
+    use serde_json::json;
+
     use super::*;
 
     async fn outcome(misses: Vec<Miss>) -> Result<Option<()>, Code> {
@@ -194,5 +213,36 @@ mod tests {
         assert_eq!(outcome(vec![away(), Miss::Conflict, taken()]).await, Err(Code::Io));
         assert_eq!(outcome(vec![Miss::Gone]).await, Ok(None));
         assert_eq!(outcome(vec![away(), Miss::Gone]).await, Err(Code::Io));
+    }
+
+    #[tokio::test]
+    async fn a_write_that_timed_out_at_a_gateway_is_not_called_refused() {
+        // The first write lands, and a later attempt claims the state before the next request.
+        let landed = Arc::new(AtomicBool::new(false));
+        let answer = move |method: Method, _body: String| {
+            std::future::ready(if method == Method::GET {
+                let epoch = if landed.load(SeqCst) { 2 } else { 1 };
+                let state = json!({
+                    "apiVersion": "seatunnel.dev/v1alpha1", "kind": "SeaTunnelState",
+                    "metadata": {"name": "a"}, "spec": {"job": "a"},
+                    "status": {"formatVersion": 1, "epoch": epoch, "holder": "pod"},
+                });
+                (StatusCode::OK, state.to_string())
+            } else if landed.swap(true, SeqCst) {
+                (StatusCode::CONFLICT, "changed".to_owned())
+            } else {
+                (StatusCode::GATEWAY_TIMEOUT, "timed out".to_owned())
+            })
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let server: axum::Router = axum::Router::new().fallback(answer);
+        tokio::spawn(async move { axum::serve(listener, server).await });
+
+        let mut config = kube::Config::new(url.parse().unwrap());
+        config.root_cert = Some(Vec::new());
+        let objects = Objects::new(config, "a").unwrap();
+        let owner = Owner { epoch: 1, holder: "pod".to_owned() };
+        assert_eq!(objects.change("a", &owner, |_| {}).await.unwrap_err().code, Code::Io);
     }
 }
