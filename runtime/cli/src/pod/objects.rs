@@ -16,6 +16,9 @@ const WHILE_AWAY: Duration = Duration::from_secs(600);
 /// A refusal passes quickly if the Role was only just made, and never if it was deleted.
 const WHILE_REFUSED: Duration = Duration::from_secs(5);
 
+/// An API server that has just started refuses accounts until it has read the Roles.
+const WHILE_STARTING: Duration = Duration::from_secs(60);
+
 /// The pause after a 429, which is what `Retry-After` usually asks for.
 const AFTER_THROTTLING: Duration = Duration::from_secs(1);
 
@@ -80,7 +83,7 @@ async fn patiently<T, F: Future<Output = Result<T, Miss>>>(
     mut step: impl FnMut() -> F,
 ) -> Result<Option<T>, Fault> {
     let (started, mut pause) = (Instant::now(), Duration::from_millis(20));
-    let mut in_doubt = None;
+    let (mut in_doubt, mut refusals_count_from) = (None, started + WHILE_REFUSED);
     let unreachable = |cause: String| {
         Fault::io("cannot reach the job's state", cause).hint("check the API server's health")
     };
@@ -91,7 +94,7 @@ async fn patiently<T, F: Future<Output = Result<T, Miss>>>(
             Err(Miss::Final(fault)) if fault.code != Code::Superseded => return Err(fault),
             Err(Miss::Final(fault)) => return Err(in_doubt.map_or(fault, unreachable)),
             Err(Miss::Conflict) => {}
-            Err(Miss::Refused(cause)) if started.elapsed() >= WHILE_REFUSED => {
+            Err(Miss::Refused(cause)) if Instant::now() >= refusals_count_from => {
                 let message = format!("the pod's account may not use the job's state: {cause}");
                 return Err(in_doubt.map_or(Fault::new(Code::Superseded, message), unreachable));
             }
@@ -102,6 +105,7 @@ async fn patiently<T, F: Future<Output = Result<T, Miss>>>(
             Err(Miss::Away(cause)) => {
                 tracing::warn!("cannot reach the job's state: {cause}");
                 in_doubt = Some(cause);
+                refusals_count_from = Instant::now() + WHILE_STARTING;
             }
         }
         tokio::time::sleep(pause).await;
@@ -244,5 +248,20 @@ mod tests {
         let objects = Objects::new(config, "a").unwrap();
         let owner = Owner { epoch: 1, holder: "pod".to_owned() };
         assert_eq!(objects.change("a", &owner, |_| {}).await.unwrap_err().code, Code::Io);
+    }
+
+    #[tokio::test]
+    async fn a_refusal_at_the_end_of_an_outage_is_waited_out() {
+        let (away, refused) = (Miss::Away("no route".to_owned()), Miss::Refused("no".to_owned()));
+        let mut misses = [(WHILE_REFUSED, away), (Duration::ZERO, refused)].into_iter();
+        let step = || {
+            let next = misses.next();
+            async move {
+                let Some((after, miss)) = next else { return Ok(()) };
+                tokio::time::sleep(after).await;
+                Err(miss)
+            }
+        };
+        assert_eq!(patiently(step).await.map_err(|fault| fault.code), Ok(Some(())));
     }
 }
