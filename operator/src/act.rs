@@ -8,6 +8,7 @@ use k8s_openapi::api::core::v1::{ObjectReference, Pod, PodTemplate, PodTemplateS
 use k8s_openapi::serde::Serialize;
 use k8s_openapi::serde::de::DeserializeOwned;
 use kube::api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions};
+use kube::core::Status;
 use kube::runtime::events::{Event, EventType, Recorder};
 use kube::{Api, Client, Resource, ResourceExt};
 use seatunnel_api::capped;
@@ -229,7 +230,7 @@ impl Actor {
         match self.api(object).create(&PostParams::default(), object).await {
             Ok(_) => Ok(true),
             Err(kube::Error::Api(status)) if status.reason == "AlreadyExists" => Ok(false),
-            Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 413 | 422) => {
+            Err(kube::Error::Api(status)) if is_refusal::<K>(&status) => {
                 // A name changes from attempt to attempt, and status should not.
                 let reason = status.message.replace(&format!(" \"{}\"", object.name_any()), "");
                 Err(Error::Refused(Refusal { kind: K::kind(&()).into(), reason }))
@@ -254,6 +255,15 @@ impl Actor {
             deleted => deleted.map(drop).map_err(Error::from),
         }
     }
+}
+
+/// Whether the answer to a creation belongs in the job's status.
+///
+/// A webhook that fails or cannot be reached gives a 500. That counts only for a pod, since the
+/// refusal of anything else stalls the job at once.
+fn is_refusal<K: Object>(status: &Status) -> bool {
+    matches!(status.code, 400 | 403 | 413 | 422)
+        || (K::kind(&()) == Pod::kind(&()) && status.message.contains("webhook \""))
 }
 
 /// Status is the record. An Event that cannot be sent is not worth another pass.
@@ -284,5 +294,20 @@ pub(crate) async fn announce(recorder: &Recorder, about: &ObjectReference, notic
     }
     if let Err(error) = sent {
         tracing::warn!(namespace, job, "cannot send an Event: {error}");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_webhook_that_is_down_refuses_a_pod() {
+        let failure = |message: &str| Status::failure(message, "InternalError").with_code(500);
+        let down =
+            failure(r#"Internal error occurred: failed calling webhook "a.b": no endpoints"#);
+        assert!(is_refusal::<Pod>(&down));
+        assert!(!is_refusal::<PodTemplate>(&down));
+        assert!(!is_refusal::<Pod>(&failure("etcdserver: request timed out")));
     }
 }
