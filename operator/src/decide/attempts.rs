@@ -87,7 +87,13 @@ pub(super) fn follow(
             let hint = "give them more of what they run short of in `spec.resources`, or a higher priority";
             return Err(error(Code::PodFailed, "spec", message, hint).into());
         }
-        Fate::Stopped(_) => shard.stops += 1,
+        Fate::Stopped(_) => {
+            shard.stops += 1;
+            // A node that turned the pod away is likely to get the next one too, and do the same.
+            if record.is_none_or(|record| record.epoch != epoch) {
+                shard.failure_time = Some(facts.now.clone());
+            }
+        }
         Fate::Crashed(findings)
             if run.outlasts_outages && run.begun && are_all(Code::Unavailable, &findings) =>
         {

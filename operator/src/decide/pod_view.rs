@@ -17,7 +17,7 @@ pub(super) enum PodView {
     Running,
     /// Deleted, or on a node that is cut off, through no fault of the job.
     Lost,
-    /// Stopped by its node, with why.
+    /// Stopped or turned away by its node, with why.
     Evicted(String),
     Exited,
 }
@@ -95,7 +95,9 @@ impl PodView {
         }
         let reason = pod.status.as_ref().and_then(|status| status.reason.as_deref());
         let disrupted = condition(pod, "DisruptionTarget", "True").is_some();
-        if exited && (disrupted || reason == Some("Evicted")) {
+        // The kubelet gives the pod itself a reason only if it ends or rejects it, such as
+        // `Evicted`, `OutOfcpu` or `NodeShutdown`. A deadline is the template's own doing.
+        if exited && (disrupted || reason.is_some_and(|reason| reason != "DeadlineExceeded")) {
             return Self::Evicted(exit_cause(pod));
         }
         match container_state(pod) {

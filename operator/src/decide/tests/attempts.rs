@@ -110,6 +110,18 @@ fn a_pod_that_keeps_being_evicted_with_no_checkpoint_fails_the_run_in_the_end() 
 }
 
 #[test]
+fn a_pod_that_its_node_turns_away_is_replaced_after_the_interval_and_for_free() {
+    let mut world = World::new(&with_env("job.retry.times = 0", &batch()));
+    for reason in ["OutOfcpu", "NodeShutdown", "Evicted"] {
+        let pod = world.wait(4).reconcile().processes.remove(0).pod;
+        world.set_pod_status(&pod, json!({"phase": "Failed", "reason": reason}));
+        assert_eq!(world.reconcile().summary(), "Pending: Validated Reconciling []");
+        assert!(world.processes.is_empty());
+    }
+    assert_eq!((world.settle().summary(), world.rows()), (SUCCEEDED.to_owned(), vec![ROWS]));
+}
+
+#[test]
 fn a_final_failure_stops_the_other_pods_and_keeps_its_own() {
     let mut world = World::new(&batch());
     let failed = world.edit(|spec| spec.max_pods = Some(3)).progress().processes[1].pod.clone();
