@@ -79,7 +79,13 @@ impl PodDefaults {
     /// A job's own template, over the default one.
     pub(crate) fn under(&self, theirs: &PodTemplateSpec) -> PodTemplateSpec {
         let mut template = self.template.clone();
+        let selector = template.spec.as_mut().and_then(|spec| spec.node_selector.take());
         template.merge_from(theirs.clone());
+        // `merge_from` would replace this one map whole.
+        if let Some((spec, mut selector)) = template.spec.as_mut().zip(selector) {
+            selector.extend(spec.node_selector.take().unwrap_or_default());
+            spec.node_selector = Some(selector);
+        }
         template
     }
 
@@ -222,6 +228,21 @@ mod tests {
         assert_eq!(
             json!(defaults.under(&theirs)),
             json!({"metadata": {"labels": {"a": "x", "b": "y"}}})
+        );
+    }
+
+    #[test]
+    fn a_jobs_node_selector_is_joined_with_the_default_one() {
+        let defaults =
+            PodDefaults::parse("podTemplate: {spec: {nodeSelector: {pool: data, disk: hdd}}}");
+        let selector = |theirs: Value| {
+            let theirs = serde_json::from_value(theirs).unwrap();
+            json!(defaults.as_ref().unwrap().under(&theirs).spec.unwrap().node_selector)
+        };
+        assert_eq!(selector(json!({})), json!({"pool": "data", "disk": "hdd"}));
+        assert_eq!(
+            selector(json!({"spec": {"nodeSelector": {"disk": "ssd"}}})),
+            json!({"pool": "data", "disk": "ssd"})
         );
     }
 
