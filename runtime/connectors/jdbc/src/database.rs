@@ -169,9 +169,14 @@ impl Database {
             return Err(found);
         };
         for name in settings.parameters.names() {
-            let message = format!("the parameter `{name}` is unknown and has no effect");
-            let warning = Diagnostic::warning(Code::UnknownOption, &location, message);
-            warnings.push(warning.hint("remove it from the URL or from `properties`"));
+            let (which, hint) = if settings.parameters.may_be_secret(name) {
+                let hint = "write a `&` in the password as %26, or else remove the parameter";
+                ("a parameter after the URL's password".to_owned(), hint)
+            } else {
+                (format!("the parameter `{name}`"), "remove it from the URL or from `properties`")
+            };
+            let message = format!("{which} is unknown and has no effect");
+            warnings.push(Diagnostic::warning(Code::UnknownOption, &location, message).hint(hint));
         }
         let seconds = if options.check_seconds == 0 { 30 } else { options.check_seconds };
         let database = Arc::new(Self {

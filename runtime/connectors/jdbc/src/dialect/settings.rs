@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
-use seatunnel_api::{Code, Diagnostic, Location, Secret};
+use seatunnel_api::{Code, Diagnostic, Location, Redactor, Secret};
 
 /// One server of a URL.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,31 +26,40 @@ pub struct TypeOptions {
 
 /// The parameters of a URL, and then `properties`. Names match in any letter case.
 #[derive(Clone, Default)]
-pub struct Parameters(Vec<(String, String)>);
+pub struct Parameters {
+    values: Vec<(String, String)>,
+    /// The names that follow a password in the URL.
+    after_password: Vec<String>,
+}
 
 impl Parameters {
     /// Adds one, which wins over earlier ones of its name.
     pub fn set(&mut self, name: &str, value: &str) {
         self.take(name);
-        self.0.push((name.to_owned(), value.to_owned()));
+        self.values.push((name.to_owned(), value.to_owned()));
     }
 
     /// Removes one, and gives its value.
     pub fn take(&mut self, name: &str) -> Option<String> {
-        let at = self.0.iter().position(|(known, _)| known.eq_ignore_ascii_case(name))?;
-        Some(self.0.remove(at).1)
+        let at = self.values.iter().position(|(known, _)| known.eq_ignore_ascii_case(name))?;
+        Some(self.values.remove(at).1)
     }
 
     /// The names of those that are left.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(name, _)| name.as_str())
+        self.values.iter().map(|(name, _)| name.as_str())
+    }
+
+    /// Whether a name may be the rest of a password that has an unescaped `&`.
+    pub(crate) fn may_be_secret(&self, name: &str) -> bool {
+        self.after_password.iter().any(|known| known == name)
     }
 }
 
 /// Values may be passwords.
 impl fmt::Debug for Parameters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.names()).finish()
+        f.debug_list().entries(self.names().filter(|name| !self.may_be_secret(name))).finish()
     }
 }
 
@@ -136,10 +145,16 @@ impl Settings {
         let hosts = hosts.split(',').map(host).collect::<Option<_>>();
         let hosts = hosts.ok_or_else(|| malformed("has a malformed host or port"))?;
 
-        let mut parameters = Parameters::default();
+        let (mut parameters, mut follows_password) = (Parameters::default(), false);
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
-            parameters.set(&decoded(name), &decoded(value));
+            let name = decoded(name);
+            parameters.set(&name, &decoded(value));
+            if follows_password {
+                parameters.after_password.push(name);
+            } else {
+                follows_password = Redactor::is_secret_name(&name);
+            }
         }
         let (user, password) = account.split_once(':').unwrap_or((account, ""));
         let given = |text: &str| (!text.is_empty()).then(|| decoded(text));

@@ -1,9 +1,12 @@
 //! What the source selects, and how it splits it.
 
-use seatunnel_api::{Datum, Output, Position, ReadContext, ReadStatus, SplitContext};
+use seatunnel_api::{
+    Datum, JobMode, Node, Output, PluginContext, PluginKind, Position, ReadContext, ReadStatus,
+    SplitContext,
+};
 use serde_json::{Value as Json, json};
 
-use crate::harness::{Space, failure, run, source};
+use crate::harness::{Space, failure, registry, run, source};
 
 struct Read {
     /// The rows of each split.
@@ -222,4 +225,18 @@ async fn a_wrong_password_and_an_unknown_database_are_one_line_without_secrets()
         json!({"url": "jdbc:oracle:thin:ops/hunter2@127.0.0.1:1:orcl", "query": "select 1"});
     let failure = failure(oracle, Space::postgres().table_sink(json!({}))).await;
     assert_eq!(failure, "Unsupported: `jdbc:oracle` databases are not supported");
+}
+
+#[test]
+fn a_warning_shows_no_part_of_a_password_with_an_ampersand() {
+    for scheme in ["mysql", "postgresql"] {
+        let url = format!("jdbc:{scheme}://db/shop?colour=red&password=a&hunter2&hunter3=b");
+        let mut node = Node::from(json!({"url": url, "table_path": "shop.t"}));
+        node.locate("Jdbc".into());
+        let mut context = PluginContext::new(node.location.clone(), JobMode::Batch);
+        registry().find(PluginKind::Source, "Jdbc").unwrap().create(&node, &mut context).unwrap();
+        let shown = format!("{:?}", context.warnings);
+        assert!(shown.contains("`colour`") && shown.contains("%26"), "{shown}");
+        assert!(!shown.contains("hunter"), "{shown}");
+    }
 }
