@@ -49,12 +49,23 @@ fn classify(number: u16, state: &str) -> (Code, &'static str) {
             (Unavailable, "lower `parallelism`, or let the server take more connections")
         }
         1129 => (Unavailable, "the server has blocked this address; flush its host cache"),
-        1290 | 1792 | 1836 => (Unavailable, "point the URL at a server that takes writes"),
-        1021 | 1114 => (Unavailable, "free some of the server's disk"),
+        1461 => (Unavailable, "raise the server's max_prepared_stmt_count"),
+        3032 => (Unavailable, "turn the server's offline_mode off, or point the URL at another"),
+        3100 | 3796 => (
+            Unavailable,
+            "see whether the server is online in its group, and whether the transaction is within \
+             group_replication_transaction_size_limit",
+        ),
+        1290 | 1792 | 1836 | 1874 => (Unavailable, "point the URL at a server that takes writes"),
+        3 | 1021 | 1026 | 1114 | 1878 | 3675 => (Unavailable, "free some of the server's disk"),
+        5 | 1037 | 1041 | 1135 => (Unavailable, "give the server more memory, or less to do"),
         1205 | 1213 | 1020 | 1412 | 3101 => {
             (Unavailable, "see what else locks these rows or this table")
         }
         1047 | 1053 | 1152 | 1158..=1161 | 1184 | 1317 | 1927 | 4031 => (Unavailable, RETRY),
+        1030 | 1180 | 1615 | 1637 | 3169 => (Unavailable, RETRY),
+        // MySQL Router and ProxySQL answer so while they have no server.
+        2002 | 2003 | 2006 | 2013 | 9001 => (Unavailable, RETRY),
         1969 | 3024 => {
             (Unavailable, "raise the server's time limit for statements in sessionVariables")
         }

@@ -104,6 +104,21 @@ async fn a_silent_host_is_given_up_for_the_next() {
 }
 
 #[tokio::test]
+async fn a_server_that_is_full_or_fails_over_is_not_taken_for_a_wrong_statement() {
+    let mut link = connect(&mysql().url("")).await.unwrap();
+    let passing = [3, 1026, 1030, 1135, 1180, 1461, 1615, 2003, 3032, 3100, 3675, 9001];
+    let cases = passing.map(|number| (number, Code::Unavailable));
+    for (number, code) in cases.into_iter().chain([(1111, Code::InvalidQuery)]) {
+        let raise = format!("SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = {number}");
+        let fault = link.execute(&raise).await.unwrap_err();
+        assert!(
+            fault.code == code && fault.message.contains(&format!("error {number}")),
+            "{fault}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_session_is_over_tcp_and_keeps_its_variables_and_its_patience() {
     for server in both() {
         let url = format!(
