@@ -73,6 +73,16 @@ pub(super) fn refused(
     if matches!(state, "40001" | "40P01" | "55P03") { fault.transient() } else { fault }
 }
 
+/// At login, 55000 is a database that has been closed with `ALLOW_CONNECTIONS false`.
+pub(super) fn login_fault(error: Error) -> Fault {
+    let is_closed = error.code().is_some_and(|code| code.code() == "55000");
+    let fault = fault(error);
+    if !is_closed {
+        return fault;
+    }
+    Fault::new(Code::Unavailable, fault.message).hint("let the database allow connections again")
+}
+
 pub(super) fn fault(error: Error) -> Fault {
     if let Some(error) = error.as_db_error() {
         return refused(error.code().code(), error.message(), error.detail(), error.hint());

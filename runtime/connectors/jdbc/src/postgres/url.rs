@@ -10,7 +10,7 @@ use tokio_postgres::config::{ChannelBinding, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::connection::Session;
-use super::errors::{AWAY, fault};
+use super::errors::{AWAY, login_fault};
 use super::literal;
 use crate::dialect::{Connection, Connector, Host, Settings, Tls, TlsMode};
 
@@ -247,7 +247,7 @@ impl Server {
             config.password(password.expose()?);
         }
         let tls = MakeRustlsConnect::new(self.tls.client_config()?);
-        let (client, socket) = config.connect(tls).await.map_err(fault)?;
+        let (client, socket) = config.connect(tls).await.map_err(login_fault)?;
         let mut session = Session::new(client, socket, self.read_as_text.clone());
         session.execute(&self.setup.join("; ")).await?;
         let Some(is_primary) = self.wanted.is_primary else { return Ok((session, true)) };

@@ -71,6 +71,14 @@ async fn hosts_are_tried_until_one_answers_and_is_of_the_wanted_kind() {
 }
 
 #[tokio::test]
+async fn a_database_that_is_closed_for_now_is_unavailable() {
+    let server = Postgres::shared();
+    let name = server.new_database();
+    server.sql("postgres", &format!("ALTER DATABASE {name} ALLOW_CONNECTIONS false"));
+    assert_eq!(ask(&server.url(&name), "").await, Err(Code::Unavailable));
+}
+
+#[tokio::test]
 async fn options_reach_the_session_but_do_not_change_how_values_are_printed() {
     let options = "options=-c+statement_timeout=5min%20-c%20DateStyle=German&ApplicationName=night";
     let url = format!("{}?{options}", Postgres::shared().url("postgres"));
