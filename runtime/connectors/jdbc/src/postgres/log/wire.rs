@@ -23,6 +23,11 @@ pub(super) const HEADER: usize = 5;
 /// No answer before the stream comes near it.
 const LARGEST_ANSWER: usize = 1 << 20;
 
+/// While it passes over a transaction's changes to other tables, the server answers only at half
+/// of this time-out, and the stream counts as lost after a minute of silence.
+const ANSWER_IN_TIME: &str = "SELECT set_config('wal_sender_timeout', '60s', false) \
+    WHERE current_setting('wal_sender_timeout')::interval > '60s'";
+
 trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
 
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
@@ -90,6 +95,7 @@ impl Wire {
             for statement in &server.setup {
                 wire.execute(statement).await?;
             }
+            wire.execute(ANSWER_IN_TIME).await?;
             Ok(wire)
         };
         let opened = tokio::time::timeout(server.timeout, open).await;
@@ -183,5 +189,31 @@ impl Wire {
     pub(super) async fn stream(&mut self, command: &str) -> Result<(), Fault> {
         self.send(|out| frontend::query(command, out)).await?;
         self.until(b'W').await.map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use seatunnel_api::{Diagnostics, Location};
+    use seatunnel_test_servers::{PASSWORD, Postgres, Server as _, USER};
+
+    use super::{Server, Wire};
+    use crate::dialect::Settings;
+
+    #[tokio::test]
+    async fn the_server_is_made_to_answer_before_it_counts_as_silent() {
+        for (given, expected) in [("10min", "1min"), ("1d", "1min"), ("5s", "5s"), ("0", "0")] {
+            let url = format!(
+                "{}?user={USER}&password={PASSWORD}&connectTimeout=120\
+                 &options=-c%20wal_sender_timeout={given}",
+                Postgres::shared().url("postgres")
+            );
+            let mut settings = Settings::parse(&url, &Location::at_path("url")).unwrap();
+            let server = Server::new(&mut settings, &mut Diagnostics::new()).unwrap();
+            let mut wire = Wire::open(&server, &settings.hosts[0], "postgres", "t").await.unwrap();
+            let check =
+                format!("SELECT 1 / (current_setting('wal_sender_timeout') = '{expected}')::int");
+            assert_eq!(wire.execute(&check).await, Ok(()), "{given}");
+        }
     }
 }
