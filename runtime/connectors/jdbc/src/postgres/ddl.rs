@@ -8,6 +8,8 @@ use crate::dialect::Dialect;
 
 /// The server cuts a longer name in silence.
 const LONGEST_NAME: usize = 63;
+/// The server refuses a row whose entry in a B-tree would have more bytes.
+const LARGEST_ENTRY: u64 = 2704;
 
 /// A type that the source's database defines, and that the target's may lack.
 pub(super) fn custom_type(column: &Column) -> Option<&str> {
@@ -61,6 +63,14 @@ pub(super) fn check_name(name: &str) -> Option<Fault> {
     })
 }
 
+/// Another database may index just the start of such a column's values.
+fn outgrows_index(column: &Column) -> bool {
+    column.native.as_ref().is_some_and(|native| native.dialect != NAME)
+        && column.sink_type.is_none()
+        && matches!(column.data_type, Type::String | Type::Bytes)
+        && column.length.is_none_or(|length| length > LARGEST_ENTRY)
+}
+
 pub(super) fn create_table(path: &TablePath, schema: &Schema) -> Result<Vec<String>, Vec<Fault>> {
     let names = path.schema.as_deref().into_iter().chain([&*path.table]).chain(schema.names());
     let faults = names.filter_map(check_name);
@@ -86,10 +96,12 @@ pub(super) fn create_table(path: &TablePath, schema: &Schema) -> Result<Vec<Stri
         );
         statements.push(format!("DO {}", literal(&block)));
     }
+    let is_long =
+        |name: &str| schema.index_of(name).is_some_and(|at| outgrows_index(&schema.columns[at]));
     for key in &schema.constraints {
         let unique = match key.kind {
             ConstraintKind::Unique => "UNIQUE ",
-            ConstraintKind::Index => "",
+            ConstraintKind::Index if !key.columns.iter().any(|(name, _)| is_long(name)) => "",
             _ => continue,
         };
         let columns = key.columns.iter().map(|(name, order)| {

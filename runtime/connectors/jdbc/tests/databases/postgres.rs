@@ -39,3 +39,18 @@ async fn what_mysql_cannot_hold_fails_by_column_and_row() {
         assert!(["BadData", "`odd`", "id = 7"].iter().all(|part| error.contains(part)), "{error}");
     }
 }
+
+#[tokio::test]
+async fn an_index_on_the_start_of_long_text_keeps_no_row_out() {
+    let (from, to) = (Space::mysql(), Space::postgres());
+    let noise = ["HEX(RANDOM_BYTES(1024))"; 3].join(", ");
+    from.sql(&format!(
+        "CREATE TABLE t (id int PRIMARY KEY, body text, tag varchar(9), KEY (body(20)), KEY (tag));
+         INSERT INTO t VALUES (1, CONCAT({noise}), 'a')"
+    ));
+    let source = json!({"table_path": format!("{}.t", from.name)});
+    let sink = json!({"database": "postgres", "table": format!("{}.t", to.name)});
+    run(from.options(source), to.table_sink(sink)).await.unwrap();
+    assert_eq!(to.sql("SELECT body FROM t"), from.sql("SELECT body FROM t"));
+    assert_eq!(to.sql("SELECT count(*) FROM pg_index WHERE indrelid = 't'::regclass"), "2");
+}
