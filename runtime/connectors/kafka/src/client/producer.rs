@@ -174,17 +174,23 @@ unsafe fn outcome(error: *mut sys::rd_kafka_error_t) -> Result<(), Failure> {
 
 impl Producer {
     /// With an id it is transactional, and must [`fence`](Self::fence) before it sends.
+    ///
+    /// With `keeps_order` it is idempotent, unless the job's properties bar that.
     pub(crate) async fn connect(
         connection: &Arc<Connection>,
         buffer_bytes: usize,
         transactional_id: Option<&str>,
+        keeps_order: bool,
     ) -> Result<Self, Fault> {
         // Half is for the messages' bytes, and half for what librdkafka keeps beside each.
         let bytes = (buffer_bytes / 2).clamp(MIB, 16 * MIB);
-        let defaults = vec![
+        let mut defaults = vec![
             ("queue.buffering.max.kbytes", (bytes >> 10).to_string()),
             ("queue.buffering.max.messages", (bytes / 256).to_string()),
         ];
+        if keeps_order {
+            defaults.push(("enable.idempotence", "true".to_owned()));
+        }
         let mut fixed = vec![
             ("partitioner", "murmur2_random".to_owned()),
             ("delivery.report.only.error", "true".to_owned()),

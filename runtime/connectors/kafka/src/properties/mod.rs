@@ -210,11 +210,12 @@ impl Connection {
         // librdkafka's idempotent producer spins while it awaits an acknowledgement, which under a
         // backlog is a quarter of a job's CPU time. So it is for those who need it, or ask.
         let is_wanted =
-            config.get("transactional.id").is_some() || self.value("enable.idempotence").is_some();
+            config.get("transactional.id").is_some() || config.get("enable.idempotence").is_some();
         let is_idempotent = is_wanted && self.bars_idempotence().is_none();
         config.set("enable.idempotence", is_idempotent.to_string());
         if !is_idempotent && config.get("max.in.flight.requests.per.connection").is_none() {
-            // A request that is repeated must not be overtaken.
+            // This keeps the order when a connection breaks. A request that a broker turns away is
+            // still overtaken by the next, which librdkafka has already made.
             config.set("max.in.flight.requests.per.connection", "1");
         }
         let mut delivery = number(config, "delivery.timeout.ms").unwrap_or(DELIVERY_TIMEOUT_MS);

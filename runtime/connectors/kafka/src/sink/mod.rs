@@ -148,6 +148,16 @@ impl Plan {
         Ok(topics)
     }
 
+    /// Whether any message's partition is chosen for it. The others are scattered at random.
+    fn needs_order(&self, tables: &[Arc<Table>]) -> bool {
+        let format = *self.options.format.name;
+        [FormatName::Native, FormatName::CompatibleDebezium].contains(&format)
+            || self.options.key_fields.is_some()
+            || self.partition.is_some()
+            || !self.assigned.is_empty()
+            || tables.iter().any(|table| table.changelog().has_changes)
+    }
+
     /// The topic whose offsets carry receipts, where every topic comes from a column.
     fn spare_anchor(&self) -> String {
         format!("{}-receipts", *self.options.transaction_prefix)
@@ -248,7 +258,7 @@ impl Sink for KafkaSink {
         let producer = OnceCell::new();
         for topic in self.plan.topics(&context.tables)? {
             if self.partitions(&topic).await?.is_none() {
-                let connect = || Producer::connect(&self.connection, 0, None);
+                let connect = || Producer::connect(&self.connection, 0, None, false);
                 producer.get_or_try_init(connect).await?.partitions(&topic).await?;
             }
         }
@@ -277,7 +287,9 @@ impl Sink for KafkaSink {
     async fn writer(&self, context: &WriteContext) -> Result<Box<dyn Writer>, Fault> {
         let plan = Arc::clone(&self.plan);
         if !self.is_transactional() {
-            let producer = Producer::connect(&self.connection, context.buffer_bytes, None).await?;
+            let (bytes, keeps_order) =
+                (context.buffer_bytes, plan.needs_order(&context.sink.tables));
+            let producer = Producer::connect(&self.connection, bytes, None, keeps_order).await?;
             return Ok(Box::new(KafkaWriter::new(plan, Arc::new(producer), None)));
         }
         let shards = lock(&self.shards);

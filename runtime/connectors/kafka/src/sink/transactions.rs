@@ -156,7 +156,8 @@ impl Shard {
     ) -> Result<Vec<Arc<Producer>>, Fault> {
         try_join_all(lanes.map(async |lane| {
             let id = format!("{}-{lane}", self.name);
-            let producer = Producer::connect(&self.connection, buffer_bytes, Some(&id)).await?;
+            let producer =
+                Producer::connect(&self.connection, buffer_bytes, Some(&id), true).await?;
             producer.partitions(&self.anchor).await?;
             producer.fence(&self.name).await.map(|()| Arc::new(producer))
         }))

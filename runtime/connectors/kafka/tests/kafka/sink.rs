@@ -1,6 +1,10 @@
 //! Where messages go, and what they hold.
 
+use std::time::Duration;
+
 use rdkafka::message::{Headers, Message};
+use rdkafka::mocking::MockCluster;
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 use seatunnel_api::{Batch, Changelog, Code, Datum, PrimaryKey, RowKind, SinkContext, Table};
 use seatunnel_test_servers::{Isolation, Kafka, Server, unique_name};
 use serde_json::json;
@@ -142,6 +146,27 @@ async fn a_writer_waits_for_room_and_keeps_the_order() {
     let rows: Vec<_> = (0..1500).map(|id| (id, "x")).collect();
     write(&*sink(&name, tight), batch(&rows)).await.unwrap();
     assert!(values(&name, 0).into_iter().eq((0..1500).map(|id| format!("{id},x"))));
+}
+
+#[tokio::test]
+async fn keyed_messages_keep_their_order_when_a_broker_turns_a_request_away() {
+    let cluster = MockCluster::new(1).unwrap();
+    cluster.create_topic("events", 1, 1).unwrap();
+    // The second request is ready by the time that the first is refused.
+    cluster.broker_round_trip_time(1, Duration::from_millis(50)).unwrap();
+    let refusal = RDKafkaRespErr::RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS;
+    cluster.request_errors(RDKafkaApiKey::Produce, &[refusal]);
+    let servers = cluster.bootstrap_servers();
+    let keyed = json!({
+        "bootstrap.servers": servers, "format": "text", "partition_key_fields": ["name"],
+        "kafka.config": {"batch.num.messages": 10, "linger.ms": 1000},
+    });
+    let written: Vec<_> = (0..30).map(|id| (id, "x")).collect();
+    write(&*sink("events", keyed), batch(&written)).await.unwrap();
+
+    let reading = json!({"bootstrap.servers": servers, "commit_on_checkpoint": false});
+    let expected: Vec<_> = (0..30).map(|id| format!("{id},x")).collect();
+    assert_eq!(rows("events", reading).await, expected.join(" "));
 }
 
 #[tokio::test]
