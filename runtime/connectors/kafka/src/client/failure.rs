@@ -67,7 +67,10 @@ impl Failure {
     /// Whether a broker does not take the client's credentials, or the client the broker's.
     pub(super) fn is_refusal(&self) -> bool {
         use ErrorCode::{Authentication, SSL, SaslAuthenticationFailed, UnsupportedSASLMechanism};
-        matches!(self.code, Authentication | SaslAuthenticationFailed | UnsupportedSASLMechanism)
+        // librdkafka has the same code for a SASL handshake that got no answer.
+        let is_unanswered = self.text.contains("mechanism handshake failed: Local: ");
+        matches!(self.code, SaslAuthenticationFailed | UnsupportedSASLMechanism)
+            || self.code == Authentication && !is_unanswered
             || self.code == SSL && self.text.contains("certificate")
     }
 
@@ -173,5 +176,23 @@ impl Failure {
             ),
         };
         Fault::new(code, format!("{action}: {}", self.text)).hint(hint)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handshake_that_gets_no_answer_is_no_refusal() {
+        for (cause, expected) in [
+            ("Local: Broker transport failure", Code::Unavailable),
+            ("Local: Timed out", Code::Unavailable),
+            ("Broker: Unsupported SASL mechanism", Code::AccessDenied),
+        ] {
+            let text = format!("SASL PLAIN mechanism handshake failed: {cause}");
+            let failure = Failure { code: ErrorCode::Authentication, text };
+            assert_eq!(failure.fault("cannot reach Kafka").code, expected, "{cause}");
+        }
     }
 }
