@@ -130,6 +130,10 @@ pub(crate) struct Connection {
     unresolved: Option<String>,
 }
 
+fn number(config: &ClientConfig, name: &str) -> Option<u64> {
+    config.get(name)?.parse().ok()
+}
+
 impl Connection {
     fn value(&self, name: &str) -> Option<&str> {
         self.settings.get(name)?.1.value.as_deref()
@@ -189,6 +193,11 @@ impl Connection {
             }
         }
         config.extend(fixed.into_iter().map(own));
+        // librdkafka makes no client whose first pause is longer than its longest. Java does.
+        let pauses = ["reconnect.backoff.ms", "reconnect.backoff.max.ms"];
+        if let Some(longest) = pauses.iter().filter_map(|name| number(&config, name)).max() {
+            config.set("reconnect.backoff.max.ms", longest.to_string());
+        }
         if self.uses_tls() {
             self.stores.apply(&mut config)?;
         }
@@ -206,7 +215,6 @@ impl Connection {
 
     /// Sets what follows from other properties, as the Java client does.
     fn complete_producer(&self, config: &mut ClientConfig) {
-        let number = |config: &ClientConfig, name| config.get(name)?.parse::<u64>().ok();
         // librdkafka's idempotent producer spins while it awaits an acknowledgement, which under a
         // backlog is a quarter of a job's CPU time. So it is for those who need it, or ask.
         let is_wanted =

@@ -55,6 +55,18 @@ fn java_names_and_values_become_those_of_librdkafka() {
 }
 
 #[test]
+fn the_longest_pause_before_a_new_connection_is_no_shorter_than_the_first() {
+    for (written, longest) in [
+        (json!({"reconnect.backoff.ms": 5000}), "5000"),
+        (json!({"reconnect.backoff.ms": 50}), "1000"),
+        (json!({"reconnect.backoff.ms": 50, "reconnect.backoff.max.ms": 200}), "200"),
+    ] {
+        let config = connect(tree(written), Role::Consumer).0.unwrap();
+        assert_eq!(config.get("reconnect.backoff.max.ms"), Some(longest));
+    }
+}
+
+#[test]
 fn librdkafka_has_every_property_that_is_passed_on() {
     for name in rules::honoured() {
         let name = match rules::rule(name).unwrap().1 {
