@@ -134,7 +134,8 @@ impl Failure {
             ),
             E::MessageSizeTooLarge | E::MessageBatchTooLarge | E::InvalidMessageSize => (
                 Code::LimitExceeded,
-                "raise `max.request.size` in `kafka.config`, and the topic's `max.message.bytes`",
+                "for a large message, raise `max.request.size` in `kafka.config` and the topic's \
+                 `max.message.bytes`; for small ones, set `batch.size` below the topic's limit",
             ),
             E::OffsetMetadataTooLarge => (
                 Code::LimitExceeded,

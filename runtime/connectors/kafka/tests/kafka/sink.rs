@@ -181,3 +181,15 @@ async fn a_message_that_is_not_delivered_fails_the_job_under_any_semantics() {
         assert!(fault.code == Code::LimitExceeded && fault.message.contains(&name), "{fault}");
     }
 }
+
+#[tokio::test]
+async fn small_messages_in_too_large_a_batch_are_told_the_cure() {
+    let name = unique_name();
+    CLIENT.create(&name, 1, &[("max.message.bytes", "2000")]);
+    let rows: Vec<_> = (0..500).map(|id| (id, "x")).collect();
+    let lingering = json!({"kafka.config": {"linger.ms": 1000}});
+    let fault = write(&*sink(&name, lingering), batch(&rows)).await.unwrap_err();
+    assert!(fault.hint.unwrap().contains("`batch.size`"));
+    let cured = json!({"kafka.config": {"batch.size": 1500}});
+    write(&*sink(&name, cured), batch(&rows)).await.unwrap();
+}
