@@ -32,12 +32,20 @@ impl Failure {
         let code = after("<Code>").chars().take_while(char::is_ascii_alphanumeric).take(64);
         match after("status code: ").get(..3).and_then(|status| status.parse().ok()) {
             Some(status) => Self::Reply { status, code: code.collect() },
+            // A removal that fails after it has begun still has the status 200.
+            None if root.contains("<Code>") => Self::Reply { status: 200, code: code.collect() },
             None => Self::Client(root.chars().take_while(|&c| c != '<').take(200).collect()),
         }
     }
 
     pub(super) fn is_transient(&self) -> bool {
-        matches!(self, Self::Network { .. } | Self::Reply { status: 408 | 429 | 500 | 502.., .. })
+        match self {
+            Self::Network { .. } | Self::Reply { status: 408 | 429 | 500 | 502.., .. } => true,
+            Self::Reply { code, .. } => {
+                matches!(code.as_str(), "RequestTimeout" | "SlowDown" | "InternalError")
+            }
+            Self::Client(_) => false,
+        }
     }
 
     /// Whether a write that failed so may have taken effect, or may yet.

@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use object_store::ObjectStoreExt;
 use object_store::aws::AmazonS3ConfigKey as Key;
 use seatunnel_api::{Code, Fault};
-use tokio::net::TcpSocket;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpSocket};
 
 use super::minio::{Minio, settings};
 use super::relay::Mishap;
@@ -110,6 +111,36 @@ async fn a_server_that_is_down_is_given_up_on() {
     let fault = fails(Code::Io, claim_at(URL, &settings).await);
     assert!(fault.transient && fault.message.contains("Connection refused"), "{fault}");
     assert!(!fault.message.contains(seatunnel_test_servers::USER));
+}
+
+/// A folder on a server that answers with this error, and then with a success.
+async fn failing_once(status: u16, code: &str) -> Arc<dyn Folder> {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let endpoint = format!("http://{}", listener.local_addr().unwrap());
+    let answers = [
+        (status, format!("<Error><Code>{code}</Code></Error>")),
+        (200, "<DeleteResult><Deleted><Key>k</Key></Deleted></DeleteResult>".to_owned()),
+    ];
+    tokio::spawn(async move {
+        for (status, body) in answers {
+            let (mut client, _) = listener.accept().await.unwrap();
+            client.read_u8().await.unwrap();
+            let start = format!("HTTP/1.1 {status} -\r\nconnection: close\r\netag: \"1\"");
+            let reply = format!("{start}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+            client.write_all(reply.as_bytes()).await.unwrap();
+            let _ = client.read_to_end(&mut Vec::new()).await;
+        }
+    });
+    folder::open(URL, &settings(&endpoint, "secret", Duration::from_secs(30))).unwrap()
+}
+
+#[tokio::test]
+async fn a_passing_error_is_known_by_its_code_whatever_the_status() {
+    let names = [Name::Record(Slot::Head)];
+    failing_once(400, "RequestTimeout").await.add(&names[0], b"bytes").await.unwrap();
+    for code in ["SlowDown", "InternalError"] {
+        failing_once(200, code).await.remove(&names).await.unwrap();
+    }
 }
 
 #[test]
