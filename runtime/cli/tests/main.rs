@@ -7,6 +7,7 @@ mod diff;
 mod folder;
 mod interoperability;
 mod kills;
+mod manual;
 #[cfg(target_os = "linux")]
 mod memory;
 mod state;
