@@ -1,5 +1,6 @@
 //! Regular expressions in the syntax of `java.util.regex`.
 
+mod ascii_run;
 mod classes;
 mod translate;
 
@@ -11,6 +12,7 @@ use fancy_regex::{Captures, Regex};
 
 use crate::options::{FromNode, Kind};
 use crate::{Code, Diagnostics, Fault, Node};
+use ascii_run::AsciiRun;
 use translate::{LINE_ENDS, Translation};
 
 /// The longest text that [`Pattern::replace`] makes, which is the most that an Arrow string holds.
@@ -25,6 +27,8 @@ pub struct Pattern {
     translation: Translation,
     /// By whether the whole text must match, then by whether the text ends with a line end.
     compiled: Box<[[Compiled; 2]; 2]>,
+    /// The same pattern, if it is simple enough to need no matcher.
+    simple: Option<AsciiRun>,
 }
 
 impl Pattern {
@@ -37,8 +41,12 @@ impl Pattern {
     pub fn with_flags(written: &str, flags: &str) -> Result<Self, Fault> {
         let translation =
             translate::translate(written, flags).map_err(|cause| invalid(written, &cause))?;
-        let pattern = Self { written: written.to_owned(), translation, compiled: Box::default() };
-        pattern.regex("", false)?;
+        let (compiled, simple) = Default::default();
+        let mut pattern = Self { written: written.to_owned(), translation, compiled, simple };
+        let regex = pattern.regex("", false)?;
+        if flags.is_empty() {
+            pattern.simple = AsciiRun::new(written, |text| regex.is_match(text).unwrap_or(false));
+        }
         Ok(pattern)
     }
 
@@ -95,6 +103,7 @@ impl Pattern {
     ) -> Result<Cow<'t, str>, Fault> {
         let (mut result, mut copied, mut from) = (String::new(), None, Some(0));
         let has_groups = replacement.contains('$');
+        let is_literal = !has_groups && !replacement.contains('\\');
         loop {
             let found = if has_groups {
                 let found = self.next_captures(text, &mut from)?;
@@ -103,8 +112,13 @@ impl Pattern {
                 self.next_match(text, &mut from)?.map(|range| (range, None))
             };
             let Some((range, groups)) = found else { break };
+            result.reserve(if copied.is_none() { text.len() + replacement.len() } else { 0 });
             result.push_str(&text[copied.unwrap_or(0)..range.start]);
-            self.expand(replacement, groups.as_ref(), &mut result)?;
+            if is_literal && result.len() + replacement.len() <= LONGEST_RESULT {
+                result.push_str(replacement);
+            } else {
+                self.expand(replacement, groups.as_ref(), &mut result)?;
+            }
             copied = Some(range.end);
             from = from.filter(|_| all);
         }
@@ -158,8 +172,13 @@ impl Pattern {
         from: &mut Option<usize>,
     ) -> Result<Option<Range<usize>>, Fault> {
         let Some(start) = *from else { return Ok(None) };
-        let found = self.regex(text, false)?.find_from_pos(text, start);
-        let range = found.map_err(|error| self.gave_up(&error))?.map(|found| found.range());
+        let range = match &self.simple {
+            Some(simple) => simple.find(text, start),
+            None => {
+                let found = self.regex(text, false)?.find_from_pos(text, start);
+                found.map_err(|error| self.gave_up(&error))?.map(|found| found.range())
+            }
+        };
         *from = range.clone().and_then(|range| resume(text, range));
         Ok(range)
     }

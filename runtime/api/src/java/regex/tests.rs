@@ -92,12 +92,32 @@ fn splitting_follows_javas_rules() {
     }
 }
 
+#[test]
+fn the_usual_separators_need_no_matcher() {
+    for written in [",", r"\|", r"\t", r"\s+", " +", "[0-9]+", r"[,;\s]", r"\d+"] {
+        assert!(Pattern::new(written).unwrap().simple.is_some(), "{written}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
     })]
+
+    #[test]
+    fn a_simple_pattern_finds_what_the_matcher_finds(
+        written in r"([a,@ .|é]|\\[dswtDbh|.+\\]|\[([a0,^&é\[\]-]|a-z|0-9|\\[dsSw\]\\-]){1,3}\])(\+|\+\+|\+\?|\*)?",
+        text in r"[az09,@ .|+^&\]\\\t\u{a0}é٣-]{0,12}",
+    ) {
+        if let Ok(pattern) = Pattern::new(&written) {
+            let general = Pattern { simple: None, ..pattern.clone() };
+            prop_assert_eq!(pattern.split(&text, -1).unwrap(), general.split(&text, -1).unwrap());
+            // An escaped replacement is expanded, and a plain one is copied.
+            prop_assert_eq!(pattern.replace(&text, "#", true).unwrap(), general.replace(&text, r"\#", true).unwrap());
+        }
+    }
 
     #[test]
     fn no_pattern_panics(written in r"[ab1é\\QEupk()\[\]{}?*+|^$.&<=-]{0,8}", text in "[abé\n]{0,5}") {
