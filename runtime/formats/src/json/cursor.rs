@@ -6,9 +6,43 @@ use crate::codec::excerpt;
 
 const MAX_DEPTH: usize = 128;
 
+#[derive(Clone)]
 pub(crate) struct Cursor<'a> {
     text: &'a [u8],
     at: usize,
+}
+
+/// Bytes to look for. A short run is compared as one number.
+pub(crate) struct Literal {
+    bytes: Box<[u8]>,
+    /// The first 16 bytes, and ones in their places.
+    head: u128,
+    mask: u128,
+}
+
+impl Literal {
+    pub(crate) fn new(bytes: &[u8]) -> Self {
+        let places = bytes.iter().take(size_of::<u128>()).rev();
+        let (head, mask) = places
+            .fold((0, 0), |(head, mask), byte| (head << 8 | u128::from(*byte), mask << 8 | 0xff));
+        Self { bytes: bytes.into(), head, mask }
+    }
+}
+
+/// The number of digits that `text` starts with.
+#[inline]
+fn digit_run(text: &[u8]) -> usize {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, rest) = text.as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        // A digit becomes 0 to 9, and nothing else stays below 128 once 118 is added.
+        let values = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'0'));
+        let others = (values.wrapping_add(ONES * 118) | values) & (ONES << 7);
+        if others != 0 {
+            return index * 8 + others.trailing_zeros() as usize / 8;
+        }
+    }
+    words.len() * 8 + rest.iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
 /// The length of the run that a string holds as it is: up to a quote or a backslash.
@@ -79,6 +113,47 @@ impl<'a> Cursor<'a> {
         found
     }
 
+    /// Takes `literal` if it comes next, with no blank before it.
+    #[inline]
+    pub(crate) fn eat_literal(&mut self, Literal { bytes, head, mask }: &Literal) -> bool {
+        let found = match self.rest().first_chunk() {
+            Some(next) if bytes.len() <= next.len() => u128::from_le_bytes(*next) & mask == *head,
+            _ => self.rest().starts_with(bytes),
+        };
+        self.at += if found { bytes.len() } else { 0 };
+        found
+    }
+
+    /// The text and the length of the value that is next, if it is a boolean, a string without
+    /// escapes or a number without an exponent, and a `,` or a `}` ends it.
+    #[inline(always)]
+    pub(crate) fn plain_value(&self) -> Option<(&'a [u8], usize)> {
+        let rest = self.rest();
+        let length = match rest {
+            [b'"', inner @ ..] => {
+                let (text, after) = inner.split_at(plain_run(inner));
+                return (after.first() == Some(&b'"')).then_some((text, text.len() + 2));
+            }
+            [b't', b'r', b'u', b'e', ..] => 4,
+            [b'f', b'a', b'l', b's', b'e', ..] => 5,
+            _ => {
+                let digits_from = |at: usize| match digit_run(rest.get(at..)?) {
+                    0 => None,
+                    count => Some(at + count),
+                };
+                let end = digits_from(usize::from(rest.first() == Some(&b'-')))?;
+                if rest.get(end) == Some(&b'.') { digits_from(end + 1)? } else { end }
+            }
+        };
+        matches!(rest.get(length), Some(b',' | b'}')).then(|| (&rest[..length], length))
+    }
+
+    #[inline]
+    pub(crate) fn advance(&mut self, count: usize) {
+        self.at += count;
+    }
+
+    #[inline]
     pub(crate) fn rest(&self) -> &'a [u8] {
         self.text.get(self.at..).unwrap_or_default()
     }

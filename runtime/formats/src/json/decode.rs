@@ -3,6 +3,7 @@
 use seatunnel_api::{Code, Fault, Field, Type};
 
 use super::cursor::{Cursor, compact};
+use super::layout::Layout;
 use crate::codec::{excerpt, invalid_utf8_at, not_utf8};
 use crate::value::{Builder, Shape, finish_all};
 use crate::{BadRecord, Decoder, Dialect, Reject, Rows, TimeFormats};
@@ -14,6 +15,7 @@ pub struct JsonDecoder {
     /// Whether the columns are all that were declared, in order, so that an array can be a row.
     is_whole: bool,
     builders: Vec<Builder>,
+    layout: Layout,
     rows: usize,
     scratch: Vec<u8>,
     rejects: Option<Vec<Reject>>,
@@ -25,7 +27,8 @@ impl JsonDecoder {
         let is_whole = read.iter().copied().eq(0..columns.len());
         let columns: Vec<Field> = read.iter().map(|index| columns[*index].clone()).collect();
         let builders = columns.iter().map(|one| Builder::new(&one.data_type, formats)).collect();
-        Self { dialect, columns, is_whole, builders, rows: 0, scratch: Vec::new(), rejects: None }
+        let (layout, scratch) = Default::default();
+        Self { dialect, columns, is_whole, builders, layout, rows: 0, scratch, rejects: None }
     }
 
     /// Whether it leaves bad records out, and goes on.
@@ -48,7 +51,12 @@ impl JsonDecoder {
             Some(_) => return Err(cursor.expected("an object")),
         }
         let mut parser = Parser { scratch: &mut self.scratch };
-        parser.row(&mut cursor, "column", &self.columns, &mut self.builders, self.rows)?;
+        self.layout.row(
+            &mut parser,
+            &mut cursor,
+            (&self.columns, &mut self.builders),
+            self.rows,
+        )?;
         if cursor.peek().is_some() {
             return Err(cursor.expected("the end of the line"));
         }

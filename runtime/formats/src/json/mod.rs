@@ -4,6 +4,7 @@ mod change_lines;
 pub(crate) mod cursor;
 pub(crate) mod decode;
 pub(crate) mod encode;
+pub(crate) mod layout;
 mod survey;
 
 pub use change_lines::ChangeLines;

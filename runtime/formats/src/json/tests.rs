@@ -72,8 +72,44 @@ fn a_rejected_line_leaves_no_part_of_itself() {
     assert!(found[2].starts_with("3: {: the line ends"), "{found:?}");
 }
 
+/// Lines that mostly share their keys and blanks, with values that are usual, unusual or wrong.
+fn alike_lines() -> impl Strategy<Value = Vec<String>> {
+    let key = r#" ?"(n|x|s|b|raw|day|list|a_rather_long_name|N|other|\\u006e)" ?: ?"#;
+    let value = r#"-?[0-9]{1,9}(\.[0-9]{1,2})?|-?[0-9]|[0-9]{1,2}|null|true|false|"[0-9]{1,2}"|"(AP8=|2024-02-(29|30)|é\\n|)"|\[1\]|[-+.0-9e]{1,4}|truer| 1 |"1|1:"#;
+    let values = prop::collection::vec(value, 3);
+    let line =
+        (prop::bool::weighted(0.9), values, prop::sample::select(vec!["}", "}", "}", " }", ""]));
+    let keys = prop::collection::vec(key, 0..4);
+    ([keys.clone(), keys], prop::collection::vec(line, 1..24)).prop_map(|(keys, lines)| {
+        let line = |(is_usual, values, end): (bool, Vec<String>, &str)| {
+            let members = keys[usize::from(is_usual)].iter().zip(values);
+            let members: Vec<_> = members.map(|(key, value)| format!("{key}{value}")).collect();
+            format!("{{{}{end}", members.join(","))
+        };
+        lines.into_iter().map(line).collect()
+    })
+}
+
 proptest! {
     #![proptest_config(seeded(1000))]
+
+    /// A decoder's first line is always the general parser's.
+    #[test]
+    fn a_line_reads_the_same_after_others_as_alone(lines in alike_lines()) {
+        let columns = fields(
+            "n: int, x: double, s: string, b: boolean, raw: bytes, day: date, list: array<int>, \
+             a_rather_long_name: decimal(9,2)",
+        );
+        let all: Vec<usize> = (0..columns.len()).collect();
+        let sift = |text: &str| {
+            let decoder = JsonDecoder::new(Dialect::records("\n"), &columns, &all, &Default::default());
+            let found = sifted(text.as_bytes(), decoder.rejecting(true), &columns, ROOMY).unwrap();
+            let unnumbered = |row: String| row.split_once(": {").map_or(&*row, |(_, rest)| rest).to_owned();
+            found.into_iter().map(unnumbered).collect::<Vec<_>>()
+        };
+        let alone: Vec<String> = lines.iter().flat_map(|line| sift(line)).collect();
+        prop_assert_eq!(sift(&lines.join("\n")), alone);
+    }
 
     #[test]
     fn a_value_is_valid_when_serde_json_says_so(

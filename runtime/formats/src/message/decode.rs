@@ -13,6 +13,7 @@ use crate::changes::ChangeReader;
 use crate::codec::{excerpt, invalid_utf8_at};
 use crate::json::cursor::Cursor;
 use crate::json::decode::Parser;
+use crate::json::layout::Layout;
 use crate::protobuf::Mapping;
 
 /// The most bytes in a message, so that a batch's offsets cannot overflow.
@@ -32,7 +33,7 @@ pub enum Decoded {
 
 enum Reader {
     Content,
-    Json,
+    Json(Layout),
     Text(Box<Text>),
     /// It holds its rows itself.
     Avro(Box<AvroDecoder>),
@@ -77,7 +78,7 @@ impl MessageDecoder {
         let fields = fields_of(table);
         let reader = match format {
             Format::Content => check_content(&fields).map(|()| Reader::Content)?,
-            Format::Json => Reader::Json,
+            Format::Json => Reader::Json(Layout::default()),
             Format::Text { delimiter } => Reader::Text(Text::new(delimiter, &fields)?.into()),
             Format::Avro { nullable } => {
                 let schema = AvroSchema::of_messages(&fields, *nullable)?;
@@ -141,7 +142,7 @@ impl MessageDecoder {
             }
             Reader::Text(text) => text.read(message, columns)?,
             _ if matches!(message.trim_ascii(), b"" | b"null") => return Ok(self.tombstone()),
-            Reader::Json => return read_json(without_mark(message), columns),
+            Reader::Json(layout) => return read_json(without_mark(message), layout, columns),
             Reader::Changes(reader) => return reader.read(without_mark(message), columns),
         }
         Ok(Decoded::Rows(1))
@@ -177,7 +178,7 @@ fn without_mark(text: &[u8]) -> &[u8] {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
-fn read_json(message: &[u8], columns: &mut Columns) -> Result<Decoded, Fault> {
+fn read_json(message: &[u8], layout: &mut Layout, columns: &mut Columns) -> Result<Decoded, Fault> {
     let (mut cursor, before) = (Cursor::new(message), columns.rows());
     let is_list = cursor.peek() == Some(b'[') && {
         // Unless the first column is an object itself, an array of objects is no row by position.
@@ -192,7 +193,7 @@ fn read_json(message: &[u8], columns: &mut Columns) -> Result<Decoded, Fault> {
             return Err(cursor.expected("an object").hint("check `format`, and what sends this"));
         }
         let Columns { fields, builders, kinds, scratch, .. } = &mut *columns;
-        Parser { scratch }.row(cursor, "column", fields, builders, kinds.len())?;
+        layout.row(&mut Parser { scratch }, cursor, (fields, builders), kinds.len())?;
         kinds.push(RowKind::Insert);
         Ok(())
     };
