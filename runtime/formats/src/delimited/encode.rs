@@ -22,6 +22,13 @@ pub struct DelimitedEncoder {
     suspect: [bool; 256],
 }
 
+/// What is known of a column's fields before any is written.
+#[derive(Clone, Copy)]
+struct Care {
+    is_string: bool,
+    may_be_suspect: bool,
+}
+
 impl DelimitedEncoder {
     /// An encoder of these columns. `mode` matters only if the dialect has quotes.
     pub fn new(
@@ -40,12 +47,12 @@ impl DelimitedEncoder {
 
     /// The record that names the columns.
     pub fn header(&self) -> Result<Vec<u8>, Fault> {
-        let mut out = Vec::new();
+        let (mut out, care) = (Vec::new(), Care { is_string: false, may_be_suspect: true });
         for (index, column) in self.columns.iter().enumerate() {
             out.extend_from_slice(if index > 0 { &self.dialect.field } else { &[] });
             let start = out.len();
             out.extend_from_slice(column.name.as_bytes());
-            self.protect(start, false, &mut out).map_err(|fault| fault.context("the header"))?;
+            self.protect(start, care, &mut out).map_err(|fault| fault.context("the header"))?;
         }
         Ok(out)
     }
@@ -64,11 +71,21 @@ impl DelimitedEncoder {
             || record.as_deref().map_or_else(|| self.dialect.find_break(value).is_some(), holds)
     }
 
+    /// Looks at a whole column at once, which spares most from a look at each value.
+    fn care(&self, view: &View<'_>, column: &Field) -> Care {
+        let mut marks = (0..=u8::MAX).filter(|byte| self.suspect[usize::from(*byte)]);
+        let may_be_suspect = view
+            .alphabet()
+            .is_none_or(|alphabet| marks.any(|mark| memchr::memchr(mark, alphabet).is_some()));
+        Care { is_string: column.data_type == Type::String, may_be_suspect }
+    }
+
     /// Puts the field that starts at `start` in quotes if it needs them.
     #[inline]
-    fn protect(&self, start: usize, is_string: bool, out: &mut Vec<u8>) -> Result<(), Fault> {
-        let value = &out[start..];
-        let is_suspect = value.iter().any(|byte| self.suspect[usize::from(*byte)]);
+    fn protect(&self, start: usize, care: Care, out: &mut Vec<u8>) -> Result<(), Fault> {
+        let (value, Care { is_string, may_be_suspect }) = (&out[start..], care);
+        let is_suspect =
+            may_be_suspect && value.iter().any(|byte| self.suspect[usize::from(*byte)]);
         let Some(quote) = self.dialect.quote.filter(|_| self.mode != QuoteMode::None) else {
             if is_suspect && self.would_break(value) {
                 let message = format!("`{}` holds a delimiter of the file", excerpt(value));
@@ -106,10 +123,13 @@ fn enclose(start: usize, quote: u8, out: &mut Vec<u8>) {
 impl Encoder for DelimitedEncoder {
     fn encode(&self, rows: &Rows, separator: &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
         let views = View::of_all(&rows.columns, &self.columns, &self.formats)?;
+        let columns = views.iter().zip(&self.columns);
+        let columns: Vec<_> =
+            columns.map(|(view, column)| (view, column, self.care(view, column))).collect();
         for row in 0..rows.count {
             out.extend_from_slice(if row > 0 { separator } else { &[] });
             let record = out.len();
-            for (index, (view, column)) in views.iter().zip(&self.columns).enumerate() {
+            for (index, &(view, column, care)) in columns.iter().enumerate() {
                 match self.dialect.field[..] {
                     _ if index == 0 => {}
                     [delimiter] => out.push(delimiter),
@@ -117,9 +137,17 @@ impl Encoder for DelimitedEncoder {
                 }
                 if !view.is_null(row) {
                     let start = out.len();
-                    nested::write(view, row, nested::OUTERMOST, out)
-                        .and_then(|()| self.protect(start, column.data_type == Type::String, out))
-                        .map_err(|fault| fault.context(format!("column `{}`", column.name)))?;
+                    let written = match care {
+                        Care { may_be_suspect: true, .. } => {
+                            nested::write(view, row, nested::OUTERMOST, out)
+                                .and_then(|()| self.protect(start, care, out))
+                        }
+                        Care { is_string: true, .. } => {
+                            view.print(row, b' ', out).and_then(|()| self.protect(start, care, out))
+                        }
+                        _ => view.print(row, b' ', out),
+                    };
+                    written.map_err(|fault| fault.context(format!("column `{}`", column.name)))?;
                 }
             }
             // An empty line is no record to a reader.

@@ -264,6 +264,19 @@ proptest! {
     }
 
     #[test]
+    fn any_byte_may_divide_fields_of_any_type(delimiter in "[ -!#-~]") {
+        let (columns, table) = every_type();
+        let dialect = Dialect::records("\n").fields(&delimiter).quoted(b'"', None);
+        let read = (0..columns.len()).collect();
+        let options = ReadOptions { columns, read, ..options(dialect, "x: int") };
+        let in_commas = ReadOptions { dialect: csv(), ..options.clone() };
+        let round_trip = |options: &ReadOptions| {
+            shown(&read_within(write(&table, options, QuoteMode::Minimal).unwrap().as_bytes(), options, ROOMY).unwrap())
+        };
+        prop_assert_eq!(round_trip(&options), round_trip(&in_commas));
+    }
+
+    #[test]
     fn any_strings_read_back_or_are_refused(dialect in dialects(), values in prop::collection::vec("[a,|\"\r\n é]{1,5}", 6)) {
         prop_assume!(dialect.escape.is_none());
         let has_quotes = dialect.quote.is_some();

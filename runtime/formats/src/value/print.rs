@@ -135,6 +135,26 @@ impl<'a> View<'a> {
         self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
     }
 
+    /// All the bytes that printing its values can give, if they are scalars and that is known.
+    pub(crate) fn alphabet(&self) -> Option<&'a [u8]> {
+        Some(match self.values {
+            Values::String(array) => {
+                let (first, last) =
+                    (*array.value_offsets().first()?, *array.value_offsets().last()?);
+                array.value_data().get(first as usize..last as usize)?
+            }
+            Values::Boolean(_) => b"truefalse",
+            Values::TinyInt(_) | Values::SmallInt(_) | Values::Int(_) | Values::BigInt(_) => {
+                b"-0123456789"
+            }
+            Values::Float(_) | Values::Double(_) | Values::Decimal(..) => {
+                b"-0123456789.ENaNInfinity"
+            }
+            Values::Date(_) | Values::Time(_) | Values::Timestamp(_) => b"+-0123456789.: T",
+            _ => return None,
+        })
+    }
+
     #[inline]
     pub(crate) fn parts(&self, row: usize) -> Parts<'_> {
         let range = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
