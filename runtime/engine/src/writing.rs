@@ -11,6 +11,19 @@ use crate::Progress;
 use crate::queue::{Flushed, Message};
 use crate::routing::unplanned;
 
+/// Lets an idle thread take this writer or its reader, before so many rows are written.
+///
+/// Tokio runs a woken task next on its waker's thread, where no other may take it, so the two would
+/// take turns on one core. While all threads are busy that is best, as the rows stay in its cache.
+async fn make_way(rows: u64) {
+    const WORTH_A_WAKING: u64 = 256;
+    let threads = tokio::runtime::Handle::current().metrics();
+    let is_parked = |thread| threads.worker_park_unpark_count(thread) % 2 == 1;
+    if rows >= WORTH_A_WAKING && (0..threads.num_workers()).any(is_parked) {
+        tokio::task::yield_now().await;
+    }
+}
+
 /// Waits for a message. What the writer has due comes first, however busy its queue is.
 async fn next(
     writer: &mut dyn Writer,
@@ -53,6 +66,7 @@ pub(crate) async fn write(
         match message {
             Message::Change(Change::Rows(batch), _room) => {
                 let (table, taken) = (Arc::clone(batch.table()), batch.len() as u64);
+                make_way(taken).await;
                 writer.write(batch).await?;
                 count(&mut rows, &table, taken)?;
             }
