@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 /// Runs, checks and explains SeaTunnel jobs. None of the commands needs a cluster.
 #[derive(Parser, Debug)]
@@ -31,12 +31,25 @@ pub(crate) enum Command {
     Convert(crate::convert::Arguments),
     /// List the plugins, or the options of one
     Plugins(crate::plugins::Arguments),
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Run one shard of a job in a pod that the operator made
     #[command(hide = true)]
     Pod(crate::pod::Arguments),
     /// Remove the checkpoints of a deleted job, in a pod that the operator made
     #[command(hide = true)]
     CleanUp(crate::pod::clean_up::Arguments),
+}
+
+/// The script that completes the commands that are for people.
+pub(crate) fn completions(shell: clap_complete::Shell) -> String {
+    let all = Cli::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut command =
+        clap::Command::new("seatunnel").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "seatunnel", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
 }
 
 #[derive(Args, Clone, Debug)]

@@ -7,6 +7,15 @@ use seatunnel_engine::{Settings, Stopper};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Left alone, the allocator keeps free pages for seconds, in which a job frees gigabytes.
+pub(crate) fn return_free_memory_soon() {
+    const MILLISECONDS: std::ffi::c_long = 25;
+    mimalloc::option_set(mimalloc::sys::mi_option_purge_delay, MILLISECONDS);
+}
+
 /// The main thread's runtime. Reports and signals stay prompt on it, however busy the workers are.
 pub(crate) fn control_runtime() -> Result<Runtime, Fault> {
     Builder::new_current_thread()

@@ -23,9 +23,6 @@ use std::process::ExitCode;
 use arguments::Command;
 use tracing_subscriber::EnvFilter;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// How the command ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Exit {
@@ -35,6 +32,7 @@ enum Exit {
 }
 
 fn main() -> ExitCode {
+    host::return_free_memory_soon();
     let command = match launcher::parse(std::env::args_os().collect()) {
         Ok(command) => command,
         Err(error) => error.exit(),
@@ -58,6 +56,7 @@ fn main() -> ExitCode {
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Convert(arguments) => convert::run(&arguments),
         Command::Plugins(arguments) => plugins::run(&arguments),
+        Command::Completions { shell } => print(&arguments::completions(shell)),
         Command::Pod(arguments) => pod::run(&arguments),
         Command::CleanUp(arguments) => pod::clean_up::run(&arguments),
     };

@@ -26,8 +26,9 @@ use seatunnel_api::{
     Code, Diagnostic, Diagnostics, Fault, KeptColumns, Location, Place, PluginContext, Position,
     ReadContext, Source, Split, SplitContext, SplitReader, Table, Usage, async_trait,
 };
+use tokio::runtime::Handle;
 
-use crate::store::{Connection, Entry};
+use crate::store::{Connection, Entry, at_once};
 use file_table::FileTable;
 pub(crate) use options::TableOptions;
 use part::Part;
@@ -151,8 +152,20 @@ fn splits_of(
     keys: &[String],
 ) -> Result<Vec<Split>, Fault> {
     let mut splits = Vec::new();
-    for file in files {
-        for (range, size) in table.parts(file, size)? {
+    // Finding the cuts in CSV without quotes takes a pass over the file.
+    let is_large = |file: &Entry| size.is_some_and(|size| size < file.size);
+    let threads = Handle::try_current().map_or(1, |runtime| runtime.metrics().num_workers());
+    let divided = files.chunks(threads).flat_map(|some| {
+        let parts = |file: &Entry| table.parts(file, size);
+        let is_slow = some.iter().any(is_large);
+        some.iter().zip(if is_slow {
+            at_once(some, &parts)
+        } else {
+            some.iter().map(parts).collect()
+        })
+    });
+    for (file, parts) in divided {
+        for (range, size) in parts? {
             let part = Part { file: file.clone(), range, size, keys: keys.to_vec() };
             let split = part.into_split(&table.path)?;
             splits.push(if table.commits_whole() { split.whole() } else { split });

@@ -94,7 +94,7 @@ pub(crate) fn survey<'a, T: Send + 'a>(
 }
 
 /// Gives each item a thread of its own.
-fn at_once<I: Sync, T: Send>(items: &[I], step: &(impl Fn(&I) -> T + Sync)) -> Vec<T> {
+pub(crate) fn at_once<I: Sync, T: Send>(items: &[I], step: &(impl Fn(&I) -> T + Sync)) -> Vec<T> {
     if let [only] = items {
         return vec![step(only)];
     }

@@ -100,7 +100,7 @@ impl Store for Local {
 
     fn create(&self, path: &Path) -> Result<NewFile, Fault> {
         in_its_folder(path, || File::create(path)).map_err(|e| failed("create", path, e))?;
-        Ok(NewFile::new(Appended { path: path.to_owned(), open: None }))
+        Ok(NewFile::new(Appended { path: path.to_owned(), open: None, waiting: 0 }))
     }
 
     fn touch(&self, path: &Path) -> Result<(), Fault> {
@@ -273,13 +273,33 @@ fn in_its_folder<T>(path: &Path, step: impl Fn() -> io::Result<T>) -> io::Result
 struct Appended {
     path: PathBuf,
     open: Option<File>,
+    /// The bytes since the kernel was last asked to write it out.
+    waiting: usize,
 }
+
+const WRITE_OUT_BYTES: usize = 4 << 20;
+
+/// Has the kernel start on a file's dirty pages, so that little is left to wait for when it is
+/// synced. It also drops the written ones, which would count towards a pod's memory.
+#[cfg(target_os = "linux")]
+fn start_writing_out(file: &File) {
+    // It is only advice, and the sync reports any failure to write.
+    let _ = rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed);
+}
+
+#[cfg(not(target_os = "linux"))]
+fn start_writing_out(_: &File) {}
 
 impl Outlet for Appended {
     fn append(&mut self, bytes: &[u8]) -> Result<(), Fault> {
         let reopen = || OpenOptions::new().append(true).open(&self.path);
         let written = self.open.take().map_or_else(reopen, Ok).and_then(|mut file| {
             file.write_all(bytes)?;
+            self.waiting += bytes.len();
+            if self.waiting >= WRITE_OUT_BYTES {
+                self.waiting = 0;
+                start_writing_out(&file);
+            }
             Ok(file)
         });
         self.open = Some(written.map_err(|error| failed("write", &self.path, error))?);

@@ -22,7 +22,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use seatunnel_api::{Code, Diagnostic, Diagnostics, Fault, Location, Secret};
 use seatunnel_formats::RandomAccess;
 
-pub(crate) use entry::{Entry, Stat, survey};
+pub(crate) use entry::{Entry, Stat, at_once, survey};
 pub(crate) use new_file::{NewFile, Outlet};
 pub(crate) use worker::Worker;
 
