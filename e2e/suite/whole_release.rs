@@ -101,7 +101,9 @@ fn an_upgrade_brings_new_crds_and_defaults_and_leaves_a_streaming_pod_untouched(
         pod["spec"]["containers"][0]["resources"]["limits"],
         json!({"cpu": "1500m", "memory": "300Mi"})
     );
-    assert_is_json(&later.logs());
+    let logs = later.logs();
+    assert_is_json(&logs);
+    assert!(logs.contains(r#""threads":1,"memory_mib":300"#), "{logs}");
     assert_is_json(
         &of_operator("logs --tail=-1 -l app.kubernetes.io/name=seatunnel-operator").output(),
     );

@@ -106,7 +106,11 @@ impl Attempt {
         };
         let ShardSpec { run, pipeline, index, .. } = &self.shard;
         let epoch = self.settings.epoch;
-        tracing::info!("running shard {index} of pipeline {pipeline} of run {run}, epoch {epoch}");
+        tracing::info!(
+            threads = tokio::runtime::Handle::current().metrics().num_workers(),
+            memory_mib = self.settings.memory >> 20,
+            "running shard {index} of pipeline {pipeline} of run {run}, epoch {epoch}"
+        );
         job.only(fit(*pipeline)?, fit(*index)?).run(control).await.map_err(RunError::Failed)
     }
 
