@@ -18,7 +18,8 @@ FIELDS='id = bigint, customer = int, email = string, country = string, status = 
 DUCKDB_VERSION=1.5.1
 
 # begin ROWS: reads the settings, with this default, and moves to a new folder. It sets threads,
-# runs, rows, duckdb, input, which is a CSV of orders, and ours, which runs the job named after it.
+# runs, rows, duckdb, input, which is a CSV of orders, and ours, which runs the job named after it
+# with these settings.
 begin() {
   local number folder
   [[ ${REPORT:-} ]] || die "run this through e2e/bench"
@@ -28,8 +29,9 @@ begin() {
     [[ $number =~ ^[1-9][0-9]*$ ]] || die "'$number' is not a whole number above zero"
   done
 
+  settings=(--memory-mib 256 --state-dir state --config)
   # shellcheck disable=SC2034 # for the scripts that source this
-  ours=("${SEATUNNEL_BIN:?}" run --threads "$threads" --memory-mib 256 --state-dir state --config)
+  ours=("${SEATUNNEL_BIN:?}" run --threads "$threads" "${settings[@]}")
   conda_install "$HOME/.cache/seatunnel-operator/duckdb" "duckdb-cli=$DUCKDB_VERSION"
   duckdb=("$HOME/.cache/seatunnel-operator/duckdb/bin/duckdb" -init /dev/null -batch -bail -list -noheader)
   [[ -x /usr/bin/time ]] || debian_install time

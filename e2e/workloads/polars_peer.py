@@ -15,8 +15,8 @@ COLUMNS = {
     "price": pl.Decimal(10, 2),
     "weight": pl.Float64,
     "gift": pl.Boolean,
-    "due": pl.Date,
-    "placed": pl.Datetime("us"),
+    "due": pl.String,
+    "placed": pl.String,
     "note": pl.String,
 }
 
@@ -33,6 +33,11 @@ def main(file_format: str, folder: str, query: str) -> None:
         # It reads no JSON number as a decimal.
         orders = pl.scan_ndjson(f"{folder}/*", schema=COLUMNS | {"price": pl.Float64})
         orders = orders.with_columns(pl.col("price").cast(COLUMNS["price"]))
+    # Its readers guess the layout of each time, which takes several times as long as this.
+    orders = orders.with_columns(
+        pl.col("due").str.to_date("%Y-%m-%d"),
+        pl.col("placed").str.to_datetime("%Y-%m-%d %H:%M:%S", cache=False),
+    )
     kept = pl.SQLContext(orders=orders).execute(query)
     kept.sink_parquet("out/all.parquet", compression="snappy", maintain_order=False)
 
