@@ -244,18 +244,22 @@ impl DelimitedDecoder {
                 (0..rows).for_each(|_| builder.push_null());
                 continue;
             };
-            let is_plain = !builder.is_vector();
-            let result = (0..rows).try_for_each(|row| {
-                let text = fields.get(row * layout.width + field, input);
-                if is_plain && !text.is_empty() && Some(text) != null && builder.push_usual(text) {
-                    return Ok(());
+            let (mut row, is_plain) = (0, !builder.is_vector());
+            loop {
+                let texts = fields.column(row * layout.width + field, layout.width, input);
+                let is_value = |text: &&[u8]| is_plain && !text.is_empty() && Some(*text) != null;
+                row += builder.push_run(texts.take(rows - row).take_while(is_value));
+                if row == rows {
+                    break;
                 }
-                nested::read(builder, text, nested::OUTERMOST, null).map_err(|fault| (row, fault))
-            });
-            if let Err((row, fault)) = result {
-                let fault = advise_null(fault, fields.get(row * layout.width + field, input));
-                let name = &options.columns[column].name;
-                (rows, failure) = (row, Some(fault.context(format!("column `{name}`"))));
+                let text = fields.get(row * layout.width + field, input);
+                if let Err(fault) = nested::read(builder, text, nested::OUTERMOST, null) {
+                    let name = &options.columns[column].name;
+                    let fault = advise_null(fault, text).context(format!("column `{name}`"));
+                    (rows, failure) = (row, Some(fault));
+                    break;
+                }
+                row += 1;
             }
         }
         let Some(mut fault) = failure else {

@@ -40,6 +40,17 @@ impl Fields {
         &source[(start & !UNESCAPED) as usize..end as usize]
     }
 
+    /// The values of every `step`th field from `first` on.
+    #[inline(always)]
+    pub(crate) fn column<'a>(
+        &'a self,
+        first: usize,
+        step: usize,
+        input: &'a [u8],
+    ) -> impl Iterator<Item = &'a [u8]> {
+        (first..self.len()).step_by(step.max(1)).map(move |index| self.get(index, input))
+    }
+
     #[inline(never)]
     fn unescape(&mut self, raw: &[u8], quote: Option<u8>, dialect: &Dialect) -> (u32, u32) {
         let start = self.unescaped.len();
@@ -98,6 +109,20 @@ fn block_bits(block: &[u8; BLOCK], [a, b, c, d, e]: [u8; 5]) -> u64 {
     hits.as_chunks().0.iter().fold(0, |bits, eight| bits >> 8 | gather(eight) & 0xff << 56)
 }
 
+/// The bits of the block of `input` that starts at `block`.
+#[inline(never)]
+fn marks_at(input: &[u8], block: usize, marks: [u8; 5]) -> u64 {
+    let rest = input.get(block..).unwrap_or_default();
+    match rest.first_chunk() {
+        Some(whole) => block_bits(whole, marks),
+        None => {
+            let mut padded = [0; BLOCK];
+            padded[..rest.len()].copy_from_slice(rest);
+            block_bits(&padded, marks) & ((1 << rest.len()) - 1)
+        }
+    }
+}
+
 /// What follows a field.
 enum After {
     Field(usize),
@@ -139,18 +164,40 @@ impl<'a> Scanner<'a> {
         self
     }
 
-    #[inline(never)]
+    #[inline]
     fn load(&mut self, block: usize) {
-        let rest = self.input.get(block..).unwrap_or_default();
-        self.block = block;
-        self.bits = match rest.first_chunk() {
-            Some(whole) => block_bits(whole, self.marks),
-            None => {
-                let mut padded = [0; BLOCK];
-                padded[..rest.len()].copy_from_slice(rest);
-                block_bits(&padded, self.marks) & ((1 << rest.len()) - 1)
-            }
+        (self.block, self.bits) = (block, marks_at(self.input, block, self.marks));
+    }
+
+    /// Adds up to `most` fields from `at` on that hold no mark and end with the delimiter, and gives
+    /// the start of the next. Most fields are such, and this loop keeps its state in registers.
+    #[inline(always)]
+    fn plain_fields(&mut self, mut at: usize, most: usize, spans: &mut Vec<(u32, u32)>) -> usize {
+        let Self { input, marks, simple: Some(delimiter), mut block, mut bits, .. } = *self else {
+            return at;
         };
+        let full = spans.len() + most;
+        while spans.len() < full {
+            if bits == 0 {
+                if block + BLOCK >= input.len() {
+                    break;
+                }
+                block = at.max(block + BLOCK);
+                bits = marks_at(input, block, marks);
+                continue;
+            }
+            let end = block + bits.trailing_zeros() as usize;
+            if end >= at {
+                if input.get(end) != Some(&delimiter) {
+                    break;
+                }
+                spans.push((at as u32, end as u32));
+                at = end + 1;
+            }
+            bits &= bits - 1;
+        }
+        (self.block, self.bits) = (block, bits);
+        at
     }
 
     /// The first mark at or after `from`, or the input's length. `from` must never go back.
@@ -209,6 +256,9 @@ impl<'a> Scanner<'a> {
         let (mut at, mut width, mut has_more) = (start, 0, false);
         let Dialect { quote, escape, .. } = *self.dialect;
         loop {
+            let before = fields.len();
+            at = self.plain_fields(at, keep.saturating_sub(width), &mut fields.spans);
+            width += fields.len() - before;
             let is_quoted = quote.is_some() && self.input.get(at).copied() == quote;
             let (value, escaped, after) = if is_quoted {
                 let Some((end, escaped)) = self.closing_quote(at)? else { return Ok(None) };
@@ -301,5 +351,38 @@ impl<'a> Scanner<'a> {
             _ => "double each quote within quotes, or set `escape_char` if one escapes them".into(),
         };
         Fault::bad_data(format!("text follows the closing quote in `{field}`")).hint(hint)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::samples::seeded(1000))]
+
+        #[test]
+        fn the_quick_loop_divides_as_the_general_one(
+            text in r#"(a{0,3},|a{60,70}|"[a,\n]{0,3}"|\r?\n|[\r"\\]){0,24}"#,
+            (keep, last) in (0..5_usize, any::<bool>()),
+            escape in prop::option::of(Just(b'\\')),
+        ) {
+            let (dialect, input) = (Dialect::records("\n").fields(",").quoted(b'"', escape), text.as_bytes());
+            let divide = |mut scanner: Scanner<'_>| {
+                let (mut records, mut at) = (Vec::new(), 0);
+                while at < input.len() {
+                    let mut fields = Fields::default();
+                    let Ok(Some(found)) = scanner.record(at, keep, &mut fields) else { break };
+                    let values: Vec<_> = fields.column(0, 1, input).map(<[u8]>::to_vec).collect();
+                    records.push((values, found.end, found.width, found.has_more));
+                    at = found.end;
+                }
+                records
+            };
+            let quick = || Scanner::new(&dialect, input, last);
+            prop_assert_eq!(divide(quick()), divide(Scanner { simple: None, ..quick() }));
+        }
     }
 }

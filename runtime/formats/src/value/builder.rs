@@ -1,5 +1,6 @@
 //! A growing Arrow array of any type, fed with text.
 
+mod runs;
 mod typed;
 
 use std::ops::RangeInclusive;

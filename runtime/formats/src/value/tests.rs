@@ -25,6 +25,12 @@ fn assert_reads_as_datum_does(text: &str, types: &[&str]) {
         let expected = Datum::from_text(text, &column[0].data_type).ok();
         let found = read(text, &column, &TimeFormats::default());
         assert_eq!(format!("{found:?}"), format!("{expected:?}"), "`{text}` as {name}");
+
+        let mut builders = [Builder::new(&column[0].data_type, &TimeFormats::default())];
+        let taken = builders[0].push_run([text.as_bytes(); 2].into_iter());
+        for row in to_table(&column, &finish_all(&mut builders, taken).unwrap()) {
+            assert_eq!(format!("{:?}", row.first()), format!("{expected:?}"), "a run of `{text}`");
+        }
     }
 }
 
