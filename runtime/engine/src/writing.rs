@@ -17,11 +17,14 @@ use crate::routing::unplanned;
 /// take turns on one core. While all threads are busy that is best, as the rows stay in its cache.
 async fn make_way(rows: u64) {
     const WORTH_A_WAKING: u64 = 256;
-    let threads = tokio::runtime::Handle::current().metrics();
-    let is_parked = |thread| threads.worker_park_unpark_count(thread) % 2 == 1;
-    if rows >= WORTH_A_WAKING && (0..threads.num_workers()).any(is_parked) {
+    if rows >= WORTH_A_WAKING && has_idle_thread() {
         tokio::task::yield_now().await;
     }
+}
+
+fn has_idle_thread() -> bool {
+    let threads = tokio::runtime::Handle::current().metrics();
+    (0..threads.num_workers()).any(|thread| threads.worker_park_unpark_count(thread) % 2 == 1)
 }
 
 /// Waits for a message. What the writer has due comes first, however busy its queue is.
@@ -87,4 +90,35 @@ pub(crate) async fn write(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+    async fn a_reader_goes_on_while_its_writer_holds_a_thread() {
+        let (queue, batch) = tokio::sync::oneshot::channel();
+        let (read_on, has_read_on) = std::sync::mpsc::channel();
+        let (waiting, is_waiting) = tokio::sync::oneshot::channel();
+        let writer = tokio::spawn(async move {
+            waiting.send(()).unwrap();
+            make_way(batch.await.unwrap()).await;
+            has_read_on.recv_timeout(Duration::from_secs(20))
+        });
+        is_waiting.await.unwrap();
+        tokio::spawn(async move {
+            // The other thread must stay idle, and not only be so for a moment.
+            while !(0..20).all(|_| {
+                std::thread::sleep(Duration::from_millis(5));
+                has_idle_thread()
+            }) {}
+            queue.send(1000).unwrap();
+            tokio::task::yield_now().await;
+            read_on.send(())
+        });
+        assert_eq!(writer.await.unwrap(), Ok(()));
+    }
 }
