@@ -34,6 +34,20 @@ fn rows_go_to_stdout_and_the_summary_to_stderr() {
 }
 
 #[test]
+fn bash_completes_the_public_commands_and_their_flags() {
+    let complete = |words: &str| {
+        let script = format!(
+            r#"eval "$("$0" completions bash)"; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+            _seatunnel seatunnel "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"; echo "${{COMPREPLY[*]}}""#
+        );
+        let bash = Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_seatunnel")]).output();
+        String::from_utf8(bash.unwrap().stdout).unwrap()
+    };
+    assert_eq!(complete("seatunnel p"), "plugins\n");
+    assert_eq!(complete("seatunnel run --thr"), "--threads\n");
+}
+
+#[test]
 fn an_error_points_into_the_job_and_exits_with_two() {
     let job =
         Folder::with_job(PEOPLE, r#"Sql { query = "select nmae from people" }"#, "Console {}");
