@@ -10,7 +10,8 @@ COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/target \
     cargo build --workspace --locked --bins --profile "$PROFILE" --target-dir /target \
-    && e2e/rootfs "/target/$(echo "$PROFILE" | sed 's/^dev$/debug/')" /rootfs
+    && e2e/rootfs "/target/$(echo "$PROFILE" | sed 's/^dev$/debug/')" /rootfs \
+    && release/notices >/rootfs/usr/share/doc/seatunnel-operator/THIRD-PARTY-NOTICES
 
 FROM scratch
 COPY --from=build /rootfs /
