@@ -21,3 +21,6 @@ pub use diagnostic::*;
 pub use plugin::*;
 pub use secret::{Redactor, Secret};
 pub use tree::{Node, Object, Value};
+
+#[cfg(test)]
+mod fuzz;
