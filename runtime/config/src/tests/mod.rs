@@ -1,4 +1,5 @@
 mod files;
+mod fuzz;
 mod hocon;
 mod json;
 mod limits;
