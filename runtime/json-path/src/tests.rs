@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 use seatunnel_api::options::FromNode;
-use seatunnel_api::{Code, Diagnostics, Node};
+use seatunnel_api::{Code, Diagnostics, Node, Type};
+use seatunnel_fuzz::fuzz_text;
 use serde_json::json;
 
 use super::{Gaps, Json, Path};
@@ -226,4 +227,42 @@ proptest! {
         let written = json!(text).to_string();
         prop_assert_eq!(Json::parse(&written).unwrap(), Json::String(text.into()));
     }
+}
+
+#[test]
+fn fuzz_paths() {
+    let shop = Json::parse(SHOP).unwrap();
+    let samples = [
+        "$['a b'][\"x.y\"]",
+        "$.n[0,-1,9]",
+        "$.n[-2:3]",
+        "$..sizes[0]",
+        "$.items[*].sizes.size()",
+        "$.items[?(@.price < $.limit && !(@.id == 2 || @.tag empty true))].id",
+        "$.items[?(@.tag =~ /a./i || @.id nin [1, 2] || @.sizes subsetof ['S'])]",
+        "$..[?(@.sizes size 2 || @.sizes contains 'M')].tag",
+        "$.concat($.name, ' - ', $.items[0].sizes)",
+        "$.max($.n.stddev(), $.items[*].price, 0.5)",
+        "$.n.index(-2)",
+    ];
+    fuzz_text(samples, |text| {
+        path(text).map(|parsed| {
+            let _ = parsed.select(&shop, Gaps::Anywhere);
+            parsed.read(&shop).ok().map(|found| found.to_string())
+        })
+    });
+}
+
+#[test]
+fn fuzz_documents() {
+    let data_type: Type =
+        "{limit: decimal(5,2), n: array<int>, items: array<{id: bigint}>}".parse().unwrap();
+    let samples = [
+        SHOP,
+        r#"{a: some text, 'b': 'it\'s', n: [1,,2,],}"#,
+        r#"["\ud83d\ude00\n", 1e999, 0.12345678901234567890, -0.0]"#,
+    ];
+    fuzz_text(samples, |text| {
+        Json::parse(text).map(|json| (json.to_string(), super::to_datum(&json, &data_type)))
+    });
 }
