@@ -3,6 +3,7 @@
 mod changes;
 mod dates;
 mod expressions;
+mod fuzz;
 mod mistakes;
 mod nested;
 mod numbers;
