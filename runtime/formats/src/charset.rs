@@ -199,6 +199,8 @@ impl Read for Decoded {
 
 #[cfg(test)]
 mod tests {
+    use seatunnel_fuzz::{any_of, fuzz};
+
     use super::*;
 
     fn decode(name: &str, bytes: &[u8]) -> io::Result<String> {
@@ -229,5 +231,12 @@ mod tests {
         assert_eq!(fault.message, "ISO-8859-1 has no character `€`");
         assert_eq!(decode("gbk", b"ab\xca").unwrap_err().to_string(), "the text is not GBK");
         assert_eq!(decode("ascii", b"\xe9").unwrap_err().to_string(), "the text is not US-ASCII");
+    }
+
+    #[test]
+    fn fuzz_encodings() {
+        let samples: [&[u8]; 3] = [b"a\xca\xfd", b"\xff\xfea\0\x3d\xd8\0\xde", b"\xe9\x80"];
+        let names = ["gbk", "ISO-8859-1", "UTF-16", "UTF-16LE"];
+        fuzz(samples, |bytes| any_of(names.map(|name| decode(name, bytes))));
     }
 }

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use seatunnel_api::{Datum, Fault, Field};
 
 use crate::samples::{Table, shown, to_rows, to_table};
-use crate::{RecordReader, RecordWriter};
+use crate::{FileSchema, RecordReader, RecordWriter};
 
 /// Rows from their values as text, divided by `|`.
 pub(crate) fn table(columns: &[Field], lines: &[&str]) -> Table {
@@ -43,6 +43,24 @@ pub(crate) fn read_all(
         all.extend(batch);
     }
     Ok(all)
+}
+
+/// Reads a few batches, since a small file may rightly hold any number of rows.
+pub(crate) fn read_start(mut reader: impl RecordReader) -> Result<(), Fault> {
+    for _ in 0..4 {
+        if reader.read()?.is_none() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Those of a file's own columns that a type holds.
+pub(crate) fn own_columns(schema: &FileSchema) -> Vec<Field> {
+    let column = |name: &str| {
+        Some(Field { name: name.to_owned(), data_type: schema.column_type(name).ok()? })
+    };
+    schema.names().filter_map(column).collect()
 }
 
 /// Some bytes to replace, and whether to cut the rest off after the last.

@@ -2,6 +2,7 @@ use std::sync::{Arc, LazyLock};
 
 use proptest::prelude::*;
 use seatunnel_api::{Code, Datum, Fault, Field};
+use seatunnel_fuzz::{fuzz, fuzz_text};
 
 use super::*;
 use crate::record_samples::*;
@@ -251,4 +252,35 @@ proptest! {
         assert_clean(read(damage.done_to(whole), &columns, ROOMY));
         assert_clean(read([&whole[..*start], &damage.done_to(&whole[*start..])].concat(), &columns, ROOMY));
     }
+}
+
+#[test]
+fn fuzz_avro_files() {
+    let samples: [&[u8]; 2] = [&WHOLE.0, include_bytes!("../../tests/fixtures/fastavro.avro")];
+    fuzz(samples, |bytes| {
+        let file = AvroFile::open(Arc::new(bytes.to_vec()))?;
+        read_start(file.read(own_columns(file.schema()), 0..u64::MAX, 0, ROOMY)?)
+    });
+}
+
+#[test]
+fn fuzz_avro_blocks() {
+    let ((whole, start), columns) = (&*WHOLE, sample().0);
+    let (header, blocks) = whole.split_at(*start);
+    fuzz([blocks], |bytes| read([header, bytes].concat(), &columns, ROOMY));
+}
+
+#[test]
+fn fuzz_avro_schemas() {
+    let samples = [
+        r#"["int", "null", "long"]"#,
+        r#"{"type": "map", "values": {"type": "array", "items": "string"}}"#,
+        r#"{"type": "long", "logicalType": "timestamp-millis"}"#,
+        r#"{"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}"#,
+        r#"{"type": "fixed", "name": "F", "size": 2, "logicalType": "decimal", "precision": 4}"#,
+        r#"{"type": "record", "name": "S", "namespace": "b", "fields": [
+            {"name": "a", "type": {"type": "enum", "name": "E", "symbols": ["A", "B"]}},
+            {"name": "b", "type": "b.E"}]}"#,
+    ];
+    fuzz_text(samples, |field_type| decode_one(field_type, b"\x02\x02"));
 }

@@ -1,8 +1,9 @@
 use seatunnel_api::RowKind::{Delete, Insert, UpdateAfter, UpdateBefore};
 use seatunnel_api::{Code, PrimaryKey, Table};
+use seatunnel_fuzz::fuzz;
 use serde_json::{Value, json};
 
-use crate::message::tests::{batch, changes, decoder, read, round_trip, written};
+use crate::message::tests::{batch, changes, decoded, decoder, read, round_trip, written};
 use crate::message::{Debezium, Decoded, Format, MessageDecoder, MessageEncoder, TableFilter};
 
 const COLUMNS: &str = "id: int, name: string";
@@ -275,4 +276,85 @@ fn an_update_is_written_as_a_delete_and_an_insert_unless_it_is_merged() {
         let merging = MessageEncoder::new(&format, rows.table()).unwrap().merging_updates(true);
         assert_eq!(String::from_utf8_lossy(&written(&merging, &rows)[1]), update);
     }
+}
+
+/// Fuzzes a format with these events, for columns that each have a coding of their own.
+fn assert_withstands_events(format: &Format, events: &[Value]) {
+    let columns = "id: int, name: string, day: date, at: timestamp, zoned: timestamp_tz, \
+        price: decimal(9,3), times: array<time>";
+    let rows = batch(columns, "[]");
+    fuzz(events.iter().map(Value::to_string), |event| decoded(format, rows.table(), event));
+}
+
+/// A row in the codings of Kafka Connect, and its schema.
+fn coded_row() -> (Value, Value) {
+    let row = json!({
+        "id": 1, "name": "é", "day": 19_753, "at": 1_706_693_405_123_456_i64,
+        "zoned": "2024-01-31T10:30:05+01:00", "price": "+x4=", "times": [1000, null],
+    });
+    let fields = json!([
+        {"field": "day", "name": "io.debezium.time.Date"},
+        {"field": "at", "name": "io.debezium.time.MicroTimestamp"},
+        {"field": "price", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "3"}},
+        {"field": "times", "items": {"name": "io.debezium.time.MicroTime"}},
+    ]);
+    (row, fields)
+}
+
+#[test]
+fn fuzz_debezium() {
+    let (row, fields) = coded_row();
+    let plain =
+        json!({"id": 1, "at": 1_706_693_405_123_i64, "price": {"scale": -2, "value": "Bw=="}});
+    let schema = json!({"fields": [{"field": "after", "fields": fields}]});
+    let events = [
+        json!({"schema": schema, "payload": {"op": "c", "after": row}}),
+        json!({"op": "u", "before": plain, "after": plain, "ts_ms": 1_706_693_405_000_i64}),
+        json!({"op": "d", "before": {"id": 1}, "source": {"db": "shop", "table": "items"}}),
+        json!({"source": {}, "ddl": "/* a */ ALTER TABLE items ADD x int"}),
+    ];
+    assert_withstands_events(&debezium(), &events);
+}
+
+#[test]
+fn fuzz_kafka_connect() {
+    let (row, fields) = coded_row();
+    let schema = json!({"fields": fields});
+    let events = [
+        json!({"schema": schema, "payload": row}),
+        json!({"schema": {"items": schema}, "payload": [row, {}]}),
+        json!({"id": 1, "day": "2024-01-31"}),
+    ];
+    assert_withstands_events(&Format::ConnectJson, &events);
+}
+
+#[test]
+fn fuzz_canal() {
+    let data = json!([{"id": "1", "at": "2024-01-31 09:30:05"}, {"id": "2", "price": "1.5"}]);
+    let events = [
+        json!({"type": "UPDATE", "data": data, "old": [{"name": null}, {"id": "3"}]}),
+        json!({"type": "DELETE", "data": data, "ts": 1_706_693_405_000_i64}),
+        json!({"type": "ALTER", "data": null, "sql": "alter table t add c int"}),
+    ];
+    assert_withstands_events(&Format::Canal, &events);
+}
+
+#[test]
+fn fuzz_maxwell() {
+    let row = json!({"id": 1, "name": "a", "day": "2024-01-31", "price": 1.5});
+    let events = [
+        json!({"type": "update", "data": row, "old": {"name": null}, "ts": 1_706_693_405}),
+        json!({"type": "bootstrap-insert", "data": row}),
+    ];
+    assert_withstands_events(&Format::Maxwell, &events);
+}
+
+#[test]
+fn fuzz_goldengate() {
+    let row = json!({"id": 1, "day": "2024-01-31:00:00:00", "at": "2024-01-31:09:30:05.5"});
+    let events = [
+        json!({"op_type": "U", "before": row, "after": {"id": 2}}),
+        json!({"op_type": "I", "after": row, "op_ts": "2024-01-31 09:30:05.000000"}),
+    ];
+    assert_withstands_events(&Format::Ogg, &events);
 }

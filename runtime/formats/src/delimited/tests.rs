@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use proptest::prelude::*;
 use seatunnel_api::{Code, Datum, Fault};
+use seatunnel_fuzz::{any_of, fuzz};
 
 use super::*;
 use crate::samples::*;
@@ -287,4 +288,45 @@ proptest! {
             Err(_) => prop_assert!(!has_quotes),
         }
     }
+}
+
+/// Reads in each way that a job may. Only a file without a bad record is accepted.
+fn read_every_way(bytes: &[u8], options: &ReadOptions) -> Result<Table, BadRecord> {
+    let tight = Limits { batch_rows: 2, batch_bytes: 64, record_bytes: 4096 };
+    let _ =
+        (sift(bytes, options, tight), read_in_parts(bytes, options, 40 + bytes.len() as u64 / 4));
+    read_within(bytes, options, ROOMY)
+}
+
+fn withstands_every_type(dialect: Dialect) {
+    let (columns, table) = every_type();
+    let read = (0..columns.len()).collect();
+    let options = ReadOptions { columns, read, ..options(dialect, "x: int") };
+    let sample = write(&table, &options, QuoteMode::Minimal).unwrap();
+    fuzz([sample], |bytes| read_every_way(bytes, &options));
+}
+
+#[test]
+fn fuzz_csv() {
+    withstands_every_type(csv());
+}
+
+#[test]
+fn fuzz_text_files() {
+    withstands_every_type(text());
+}
+
+#[test]
+fn fuzz_headers_escapes_and_long_delimiters() {
+    let long = Dialect::records("||").fields(",,").quoted(b'"', None);
+    let all = [csv().quoted(b'"', Some(b'\\')), long].map(|dialect| ReadOptions {
+        header: true,
+        null: Some("NULL".to_owned()),
+        ..options(dialect, "id: int, name: string")
+    });
+    let samples = [
+        "\u{feff}name,other,id\r\n\"a\\\"\r\nb\",,1\r\nc\\,d,x,NULL\r\n",
+        "id,,name||1,,\"a||\"\"b\"||2,,é||",
+    ];
+    fuzz(samples, |bytes| any_of(all.iter().map(|options| read_every_way(bytes, options))));
 }

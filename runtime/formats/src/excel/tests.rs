@@ -4,6 +4,7 @@ use std::sync::Arc;
 use calamine::{Data, Reader};
 use proptest::prelude::*;
 use seatunnel_api::{Code, Datum, Fault, Field};
+use seatunnel_fuzz::{any_of, fuzz};
 use zip::write::SimpleFileOptions;
 
 use super::serial::Meaning;
@@ -29,8 +30,15 @@ fn read(bytes: Vec<u8>, options: &ReadOptions, columns: &[Field]) -> Result<Vec<
     read_all(ExcelReader::open(Arc::new(bytes), options, columns, &all, 0, limits)?, columns)
 }
 
+/// A file within a workbook: its name and its content.
+type Part = (&'static str, Vec<u8>);
+
 /// A workbook of one sheet, whose styles 1 to 3 are a date, a time and a duration.
 fn workbook(properties: &str, strings: &str, rows: &[u8]) -> Vec<u8> {
+    zipped(parts(properties, strings, rows))
+}
+
+fn parts(properties: &str, strings: &str, rows: &[u8]) -> [Part; 6] {
     let link =
         |kind, target| format!("<Relationship Id='{kind}' Type='x/{kind}' Target='{target}'/>");
     let links =
@@ -40,14 +48,17 @@ fn workbook(properties: &str, strings: &str, rows: &[u8]) -> Vec<u8> {
     );
     let styles = "<s><numFmt numFmtId='164' formatCode='h:mm'/><cellStyleXfs><xf/></cellStyleXfs><cellXfs>\
         <xf/><xf numFmtId='14'/><xf numFmtId='164'/><xf numFmtId='46'/></cellXfs></s>";
-    let parts: [(&str, Vec<u8>); 6] = [
+    [
         ("_rels/.rels", link("officeDocument", "xl/b.xml").into()),
         ("xl/_rels/b.xml.rels", format!("<r>{}</r>", links.concat()).into()),
         ("xl/b.xml", book.into()),
         ("xl/y.xml", styles.into()),
         ("t.xml", format!("<sst>{strings}</sst>").into()),
         ("s.xml", [b"<worksheet><sheetData>", rows, b"</sheetData></worksheet>"].concat()),
-    ];
+    ]
+}
+
+fn zipped(parts: impl IntoIterator<Item = Part>) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in parts {
         archive.start_file(name, SimpleFileOptions::default()).unwrap();
@@ -253,4 +264,38 @@ proptest! {
             assert_clean(read(bytes, &options, &columns));
         }
     }
+}
+
+/// Reads a workbook with declared columns, and surveys it.
+fn read_and_survey(bytes: &[u8]) -> Result<(), Vec<Fault>> {
+    let columns = fields("a: \"decimal(9,2)\", b: timestamp, c: string");
+    let surveyed = survey(Arc::new(bytes.to_vec()), &by_header(), ROOMY);
+    let found = read(bytes.to_vec(), &ReadOptions::default(), &columns);
+    any_of([surveyed.map(|survey| survey.columns().len()), found.map(|rows| rows.len())])
+}
+
+#[test]
+fn fuzz_xlsx_archives() {
+    fuzz([workbook("", "", TABLE)], read_and_survey);
+}
+
+#[test]
+fn fuzz_xlsx_parts() {
+    let strings = "<si><r><t>a</t></r><r><t> b_x000D_</t></r><rPh><t>no</t></rPh></si>";
+    let cells = b"<row r='2'><c r='A2'><f>1+1</f><v>1.25E3</v></c><c s='2'><v>43860.75</v></c>\
+        <c t='s'><v>0</v></c></row><row><c t='b'><v>1</v></c><c t='d'><v>2024-01-31T00:00:00Z</v></c>\
+        <c t='inlineStr'><is><t>7</t></is></c></row><row><c s='3'><v>1.5</v></c><c t='e'><v>#N/A</v></c></row>";
+    let names = parts("", "", b"").map(|(name, _)| name);
+    // The parts are mutated as one text, and get their checksums afterwards.
+    let samples = [parts("date1904='1'", strings, cells), parts("", "", TABLE)]
+        .map(|sample| sample.map(|(_, content)| content).join(&b'\x1e'));
+    fuzz(samples, |bytes| {
+        let contents = bytes.split(|byte| *byte == b'\x1e').map(<[u8]>::to_vec);
+        read_and_survey(&zipped(names.into_iter().zip(contents)))
+    });
+}
+
+#[test]
+fn fuzz_xls() {
+    fuzz([XLS], read_and_survey);
 }

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use seatunnel_api::{Datum, Field, Node};
+use seatunnel_fuzz::fuzz;
 use serde_json::Value;
 
 use super::*;
@@ -130,4 +131,17 @@ proptest! {
         prop_assert_eq!(&read(&format!("{{\"x\": {json}}}"), &columns).unwrap(), &table);
         prop_assert_eq!(read(&write(&table, &columns), &columns).unwrap(), table);
     }
+}
+
+#[test]
+fn fuzz_json_lines() {
+    let (columns, table) = every_type();
+    let all: Vec<usize> = (0..columns.len()).collect();
+    let decoder =
+        || JsonDecoder::new(Dialect::records("\n"), &columns, &all, &TimeFormats::default());
+    let loose = "\u{feff}{\"x\": [{}], \"c12\": \"\\ud83d\\ude00\", \"c4\": \"1\"}\r\n\r\n {}\n";
+    fuzz([write(&table, &columns), loose.to_owned()], |bytes| {
+        let _ = sifted(bytes, decoder().rejecting(true), &columns, ROOMY);
+        decode(bytes, decoder(), &columns, ROOMY)
+    });
 }

@@ -1,7 +1,10 @@
 use std::sync::Arc;
 
 use proptest::prelude::*;
-use seatunnel_api::{Batch, Changelog, Code, Column, Datum, Field, Schema, Table, TablePath};
+use seatunnel_api::{
+    Batch, Changelog, Code, Column, Datum, Fault, Field, Schema, Table, TablePath,
+};
+use seatunnel_fuzz::fuzz;
 
 use super::{Debezium, Decoded, Format, MessageDecoder, MessageEncoder};
 use crate::samples::{every_type, fields, seeded};
@@ -54,6 +57,25 @@ pub(crate) fn round_trip(format: &Format, batch: &Batch, merges: bool) -> Vec<St
         decoder.push(Some(&message)).unwrap();
     }
     changes(&decoder.finish().unwrap())
+}
+
+/// Decodes one message, and looks at each value that it gave.
+pub(crate) fn decoded(
+    format: &Format,
+    table: &Arc<Table>,
+    message: &[u8],
+) -> Result<Decoded, Fault> {
+    let mut decoder = MessageDecoder::new(format, table).unwrap();
+    let outcome = decoder.push(Some(message));
+    let rows = changes(&decoder.finish().unwrap());
+    assert!(outcome.is_ok() || rows.is_empty(), "a bad message left {rows:?}");
+    outcome
+}
+
+/// Fuzzes a format with the messages that it writes for these rows.
+pub(crate) fn assert_withstands(format: &Format, rows: &Batch) {
+    let samples = written(&MessageEncoder::new(format, rows.table()).unwrap(), rows);
+    fuzz(samples, |message| decoded(format, rows.table(), message));
 }
 
 /// A batch from a JSON message.
@@ -171,4 +193,29 @@ proptest! {
         prop_assert_eq!(found.len(), 2 + between);
         prop_assert_eq!([&found[0], &found[1 + between]], [&expected; 2]);
     }
+}
+
+fn rows_of_every_type() -> Batch {
+    let (fields, rows) = every_type();
+    Batch::from_rows(&table_of(&fields), &rows).unwrap()
+}
+
+#[test]
+fn fuzz_json_messages() {
+    assert_withstands(&Format::Json, &rows_of_every_type());
+}
+
+#[test]
+fn fuzz_text_messages() {
+    assert_withstands(&text("|"), &rows_of_every_type());
+}
+
+#[test]
+fn fuzz_avro_messages() {
+    let rows = batch(
+        "a: int, b: string, c: timestamp, d: {e: decimal(5,2)}, f: map<string,int>, g: array<date>",
+        r#"{"a": -1, "b": "é", "c": "2024-01-31 09:30:05.25", "d": {"e": 1.28}, "f": {"k": 1},
+            "g": ["2024-02-29"]}"#,
+    );
+    assert_withstands(&Format::Avro { nullable: true }, &rows);
 }

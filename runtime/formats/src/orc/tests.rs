@@ -3,6 +3,7 @@ use std::sync::{Arc, LazyLock};
 use arrow::array::{Int64Array, RecordBatch};
 use proptest::prelude::*;
 use seatunnel_api::{Code, Datum, Fault, Field};
+use seatunnel_fuzz::{any_of, fuzz};
 
 use super::clock::{Calendar, Clock};
 use super::input::Chunks;
@@ -243,4 +244,49 @@ proptest! {
             assert_clean(read(damage.done_to(whole), &sample().0));
         }
     }
+}
+
+#[test]
+fn fuzz_orc_of_declared_columns() {
+    let (columns, table) = sample();
+    fuzz([write(&columns, &[&table, &table], Codec::None).unwrap()], |bytes| {
+        read(bytes.to_vec(), &columns)
+    });
+}
+
+#[test]
+fn fuzz_orc_of_its_own_columns() {
+    let samples: [&[u8]; 5] = [
+        &WHOLE[0],
+        include_bytes!("../../tests/fixtures/pyarrow.orc"),
+        include_bytes!("../../tests/fixtures/pyarrow-0.11.orc"),
+        include_bytes!("../../tests/fixtures/seatunnel.lz4.orc"),
+        include_bytes!("../../tests/fixtures/seatunnel.lzo.orc"),
+    ];
+    fuzz(samples, |bytes| {
+        let file = OrcFile::open(Arc::new(bytes.to_vec()))?;
+        read_start(file.read(own_columns(file.schema()), 0..u64::MAX, 0, ROOMY)?)
+    });
+}
+
+#[test]
+fn fuzz_orc_runs() {
+    // A run of each of the second version's four kinds, and both of the first's.
+    let samples: [&[u8]; 5] = [
+        b"\x0a\x27\x10",
+        b"\x5e\x03\x5c\xa1\xab\x1e\xde\xad\xbe\xef",
+        b"\x8e\x09\x2b\x21\x07\xd0\x1e\x00\x14\x70\x28\x32\x3c\x46\x50\x5a\xfc\xe8",
+        b"\xc6\x09\x02\x02\x22\x42\x42\x46",
+        b"\x61\xff\x64\xfb\x02\x03\x04\x07\x0b",
+    ];
+    fuzz(samples, |bytes| {
+        any_of([false, true].map(|is_second_version| {
+            let source = Arc::new(bytes.to_vec());
+            let chunks = Chunks { source, codec: Codec::None, chunk_bytes: 0 };
+            let mut reader =
+                RunReader::new(chunks.input(0..u64::MAX, 7), Form::Signed, is_second_version);
+            let count = std::iter::from_fn(|| reader.next().ok()).count();
+            if count > 0 { Ok(count) } else { Err("it has no run") }
+        }))
+    });
 }

@@ -1,8 +1,11 @@
 use seatunnel_api::options::Located;
-use seatunnel_api::{Code, Diagnostic, Location};
+use seatunnel_api::{Batch, Code, Diagnostic, Location};
+use seatunnel_fuzz::fuzz_text;
 
 use super::ProtobufMessage;
-use crate::message::tests::{batch, changes, read, round_trip, table_of, written};
+use crate::message::tests::{
+    assert_withstands, batch, changes, read, round_trip, table_of, written,
+};
 use crate::message::{Format, MessageDecoder, MessageEncoder};
 use crate::samples::fields;
 
@@ -35,16 +38,20 @@ fn order() -> Format {
     compile(SCHEMA, "Order").unwrap()
 }
 
-#[test]
-fn each_kind_of_field_comes_back_as_it_was_written() {
-    let rows = batch(
+fn each_kind_of_field() -> Batch {
+    batch(
         "id: bigint, note: string, serial: decimal(20,0), weight: float, blob: bytes, \
          state: string, Address: {city: string}, stops: array<{city: string}>, \
          prices: map<string,double>, at: timestamp, cash: boolean",
         r#"{"id": -1, "serial": 18446744073709551615, "weight": 0.1, "blob": "AP8=",
             "state": "PAID", "Address": {"city": "é"}, "stops": [{"city": "a"}, {"city": ""}],
             "prices": {"a": 1e300, "b": "NaN", "c": 0}, "at": "1969-12-31 23:59:59.25", "cash": false}"#,
-    );
+    )
+}
+
+#[test]
+fn each_kind_of_field_comes_back_as_it_was_written() {
+    let rows = each_kind_of_field();
     assert_eq!(round_trip(&order(), &rows, false), changes(&rows));
 }
 
@@ -98,4 +105,17 @@ fn a_bad_schema_names_its_line_and_no_file_is_imported() {
     let deep = format!("option (x) = {{ {} }};", "a < // >\n".repeat(5000));
     assert_eq!(error(&deep, "A").code, Code::LimitExceeded);
     assert!(compile(&format!("// {}\nmessage A {{}}", "{".repeat(99)), "A").is_ok());
+}
+
+#[test]
+fn fuzz_protobuf_messages() {
+    assert_withstands(&order(), &each_kind_of_field());
+}
+
+#[test]
+fn fuzz_protobuf_schemas() {
+    let rows = each_kind_of_field();
+    fuzz_text([SCHEMA], |schema| {
+        compile(schema, "Order").map(|format| MessageDecoder::new(&format, rows.table()).is_ok())
+    });
 }

@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use seatunnel_api::Datum;
+use seatunnel_fuzz::fuzz_text;
 
 use super::*;
 use crate::delimited::{DelimitedSurveyor, ReadOptions};
@@ -114,4 +115,19 @@ proptest! {
             prop_assert_eq!(digits(&read), digits(value));
         }
     }
+}
+
+#[test]
+fn fuzz_inference_from_csv() {
+    let sample = "id,price,ratio,ok,day,at,name\n\
+        1,2.50,1.0E10,true,2024-01-31,2024-01-31 09:30:05.25,\"a,b\"\n\
+        -20,0.125,NaN,FALSE,2024-02-29,2024-01-31T09:30:05+01:00,007\n";
+    fuzz_text([sample], |text| csv(text).map(|survey| survey.columns()));
+}
+
+#[test]
+fn fuzz_inference_from_json() {
+    let sample = r#"{"id": 1, "tags": [{"n": 1.5}], "at": "2024-01-31", "more": {"a": null}}
+        {"id": 9223372036854775808, "tags": [], "ok": true, "more": {"a": [1e3], "b": "é"}}"#;
+    fuzz_text([sample], |text| json(text, true).and(json(text, false)));
 }

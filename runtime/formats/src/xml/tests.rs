@@ -2,6 +2,7 @@ use std::io::{self, Cursor, Read};
 
 use proptest::prelude::*;
 use seatunnel_api::{Code, Datum, Fault, Field};
+use seatunnel_fuzz::{any_of, fuzz};
 
 use super::*;
 use crate::record_samples::*;
@@ -221,4 +222,20 @@ proptest! {
         let bytes = damage.done_to(&write(&columns, &table, attributes, "UTF-8").unwrap());
         assert_clean(read(bytes, &options(attributes), &columns));
     }
+}
+
+#[test]
+fn fuzz_xml() {
+    let (declared, table) = every_type();
+    let forms = [(false, "UTF-8"), (true, "UTF-8"), (true, "UTF-16")];
+    let written =
+        forms.map(|(attributes, charset)| write(&declared, &table, attributes, charset).unwrap());
+    let by_hand = "<?xml version='1.0' encoding='latin1'?><!DOCTYPE a SYSTEM 'rows.dtd'>\
+        <p:a xmlns:p='u'><p:row><c4 xsi:nil='true'/><c18> <t>1</t> <t>2</t> </c18>\
+        <c12>a<![CDATA[<&>]]><!-- c -->&amp;&#233;&#x41;</c12>\
+        <c20><a>2024-01-31</a><b><k>3</k></b></c20></p:row></p:a>";
+    fuzz(written.into_iter().chain([by_hand.as_bytes().to_vec()]), |bytes| {
+        let _ = columns(stream(bytes), &options(false), ROOMY);
+        any_of([false, true].map(|attributes| read(bytes, &options(attributes), &declared)))
+    });
 }
