@@ -46,6 +46,7 @@ pub(crate) fn partitions(file: &str) -> impl Iterator<Item = (String, Option<Str
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use seatunnel_fuzz::fuzz_text;
 
     use super::*;
 
@@ -67,5 +68,13 @@ mod tests {
             let read: Vec<_> = partitions(&format!("k={escaped}/file")).collect();
             prop_assert_eq!(read, [("k".to_owned(), Some(value))]);
         }
+    }
+
+    #[test]
+    fn fuzz_partition_folders() {
+        fuzz_text(["/in/at=09%3A30/x=__HIVE_DEFAULT_PARTITION__/%C3%A9=5%/a=b.csv"], |path| {
+            let found: Vec<_> = partitions(path).collect();
+            if found.is_empty() { Err("it has no partition") } else { Ok(found) }
+        });
     }
 }

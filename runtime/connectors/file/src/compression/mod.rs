@@ -221,6 +221,7 @@ impl Codec {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use seatunnel_fuzz::{any_of, fuzz};
 
     use super::*;
 
@@ -279,5 +280,28 @@ mod tests {
             let sizes = [64, stored.len() as u32].map(u32::to_be_bytes).concat();
             prop_assert_eq!(text(name, &[sizes, stored].concat()).map_or(64, |text| text.len()), 64);
         }
+    }
+
+    /// A part that shrinks, and one that does not.
+    fn sample(codec: Codec) -> Vec<u8> {
+        file(codec, &["1,a row\n".repeat(40).as_str(), "2,b"])
+    }
+
+    #[test]
+    fn fuzz_lzop() {
+        fuzz([sample(Codec::Lzo)], |bytes| text("a.lzo", bytes));
+    }
+
+    #[test]
+    fn fuzz_lz4_frames() {
+        fuzz([sample(Codec::Lz4)], |bytes| text("a.lz4", bytes));
+    }
+
+    #[test]
+    fn fuzz_hadoop_blocks() {
+        let in_lz4 = b"\0\0\0\x03\0\0\0\x03\x20ab\0\0\0\x02\x10c".to_vec();
+        fuzz([sample(Codec::Snappy), in_lz4], |bytes| {
+            any_of(["a.snappy", "a.lz4"].map(|name| text(name, bytes)))
+        });
     }
 }

@@ -170,3 +170,60 @@ impl RandomAccess for Metered {
         Ok(count)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use seatunnel_fuzz::fuzz;
+    use zip::write::SimpleFileOptions;
+
+    use super::*;
+
+    const CONTENT: &[u8] = b"1,a\n2,b\n";
+
+    fn read_members(bytes: Vec<u8>, archive: Archive) -> io::Result<()> {
+        let source: Arc<dyn RandomAccess> = Arc::new(bytes);
+        let mut members = Members::open(&source, archive, 0)?;
+        while let Some(mut member) = members.next()? {
+            io::copy(&mut member.bytes, &mut io::sink())?;
+        }
+        Ok(())
+    }
+
+    /// Gives each header of a tar archive its checksum.
+    fn resummed(bytes: &[u8]) -> Vec<u8> {
+        let mut bytes = bytes.to_vec();
+        for block in bytes.as_chunks_mut::<512>().0 {
+            if block[257..].starts_with(b"ustar") {
+                let mut header = tar::Header::new_old();
+                *header.as_mut_bytes() = *block;
+                header.set_cksum();
+                *block = *header.as_bytes();
+            }
+        }
+        bytes
+    }
+
+    #[test]
+    fn fuzz_tar_archives() {
+        let mut archive = tar::Builder::new(Vec::new());
+        for name in ["a.csv".to_owned(), "long".repeat(30)] {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(CONTENT.len() as u64);
+            archive.append_data(&mut header, name, CONTENT).unwrap();
+        }
+        fuzz([archive.into_inner().unwrap()], |bytes| read_members(resummed(bytes), Archive::Tar));
+    }
+
+    #[test]
+    fn fuzz_zip_archives() {
+        let mut archive = zip::ZipWriter::new(io::Cursor::new(Vec::new()));
+        for name in ["a.csv", "in/b.csv"] {
+            archive.start_file(name, SimpleFileOptions::default()).unwrap();
+            archive.write_all(CONTENT).unwrap();
+        }
+        let sample = archive.finish().unwrap().into_inner();
+        fuzz([sample], |bytes| read_members(bytes.to_vec(), Archive::Zip));
+    }
+}

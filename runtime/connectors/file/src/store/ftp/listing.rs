@@ -208,6 +208,8 @@ pub(super) async fn links(ftp: &mut Stream, names: Names, folder: &str) -> FtpRe
 
 #[cfg(test)]
 mod tests {
+    use seatunnel_fuzz::fuzz_text;
+
     use super::*;
 
     #[test]
@@ -219,5 +221,27 @@ mod tests {
         );
         assert_eq!(described("type=OS.unix=slink:/x; link").unwrap().kind, None);
         assert!(described("type=cdir; /in").is_none());
+    }
+
+    #[test]
+    fn fuzz_mlsd_lines() {
+        let samples = [
+            "Size=7;Modify=19700101000100.25;Type=file;  a; b=c.csv",
+            "type=dir;modify=20240131093005; in",
+            "type=OS.unix=slink:/x; link",
+        ];
+        fuzz_text(samples, |line| described(line).ok_or("it names no child"));
+    }
+
+    #[test]
+    fn fuzz_list_lines() {
+        let samples = [
+            "-rw-r--r-- 1 ops staff 8192 Nov 5 2018 a b.csv",
+            "drwxr-xr-x 2 1000 1000 4096 Jan 31 09:30 in",
+            "lrwxrwxrwx 1 ops staff 5 Nov 5 2018 link -> a.csv",
+            "04-08-14  03:09PM  403 a.csv",
+            "10-19-20  03:19PM <DIR> in",
+        ];
+        fuzz_text(samples, parsed);
     }
 }
