@@ -1,5 +1,6 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use seatunnel_fuzz::{fuzz, fuzz_text};
 use serde_json::{Value as Json, json};
 
 use super::*;
@@ -174,4 +175,38 @@ proptest! {
             prop_assert!(jks::unlock(protected, "x").is_err());
         }
     }
+}
+
+#[test]
+fn fuzz_login_lines() {
+    let samples = [
+        format!("{PLAIN} username=\"ops\" password=\"a\\\"\\\\é\";"),
+        format!("{PLAIN}\n username='ops' password=word;"),
+    ];
+    fuzz_text(samples, jaas::login);
+}
+
+#[test]
+fn fuzz_key_stores() {
+    let (alias_and_date, certificate) = (b"\0\x01a\0\0\0\0\0\0\0\0", b"\0\x05X.509\0\0\0\x02ab");
+    let parts: [&[u8]; 12] = [
+        jks::MAGIC,
+        // The version and the number of entries, of which the first is a key with one certificate.
+        b"\0\0\0\x02\0\0\0\x02",
+        b"\0\0\0\x01",
+        alias_and_date,
+        b"\0\0\0\x32\x30\x30\x30\x00\x04\x2c",
+        &[7; 44],
+        b"\0\0\0\x01",
+        certificate,
+        b"\0\0\0\x02",
+        alias_and_date,
+        certificate,
+        &[0; 20],
+    ];
+    fuzz([parts.concat()], |file| {
+        jks::read(file, None).map(|entries| {
+            entries.keys.iter().filter(|(key, _)| jks::unlock(key, "x").is_ok()).count()
+        })
+    });
 }
