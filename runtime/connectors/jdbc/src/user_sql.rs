@@ -212,6 +212,7 @@ fn bracketed<'a, 't>(tokens: &'a [&'t Token]) -> Option<(Vec<&'t Token>, &'a [&'
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
+    use seatunnel_fuzz::{any_of, fuzz_text};
 
     use super::*;
     use crate::DIALECTS;
@@ -264,5 +265,23 @@ mod tests {
                 prop_assert!(text.starts_with(sql.text()));
             }
         }
+    }
+
+    #[test]
+    fn fuzz_statements_of_users() {
+        let samples = [
+            r#"select '?\', "?", $a$?$a$, E'\'?', j ?? 'k', ?::int /* ? */ from a."b" limit 1; -- ?"#,
+            r"update t set a = :b, `:c` = '\':d' # :e",
+            r#"INSERT INTO Shop."A""b" (Id, "Name") VALUES (?, ?);"#,
+        ];
+        fuzz_text(samples, |text| {
+            any_of(["postgresql", "mysql"].map(|scheme| {
+                let sql = sql(scheme, text);
+                let _ = (sql.plain_insert(), sql.first_table(), sql.picks_rows());
+                sql.is_one_statement()
+                    .then_some(sql.with_placeholders())
+                    .ok_or("it is not one statement")
+            }))
+        });
     }
 }

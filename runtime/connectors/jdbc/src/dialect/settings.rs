@@ -177,6 +177,7 @@ impl Settings {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
+    use seatunnel_fuzz::fuzz_text;
 
     use super::*;
 
@@ -220,5 +221,26 @@ mod tests {
             let parsed = parse(&format!("jdbc:mysql:{rest}"));
             prop_assert!(parsed.ok().is_none_or(|settings| !settings.hosts.is_empty()));
         }
+    }
+
+    #[test]
+    fn fuzz_urls() {
+        let samples = [
+            "jdbc:mysql:loadbalance://ops:p%40ss@a:1,[::1]:2,b/my%20shop?useSSL=false&connectTimeout=500",
+            "jdbc:mysql://a/shop?serverTimezone=GMT%2B8:30&sessionVariables=sql_mode='A,B';@x=f(1,2)",
+            "jdbc:mariadb://a/b?sslMode=verify-ca&zeroDateTimeBehavior=CONVERT_TO_NULL&socketTimeout=9",
+            "jdbc:postgresql://a:5432,b/shop?sslmode=require&targetServerType=primary&loginTimeout=5",
+            "jdbc:postgresql:shop?options=-c%20timezone=UTC&currentSchema=a,b&ApplicationName=x",
+        ];
+        fuzz_text(samples, |url| {
+            let mut settings = parse(url).map_err(|error| error.to_string())?;
+            let scheme: &str = &settings.scheme;
+            let dialect =
+                crate::DIALECTS.iter().find(|dialect| dialect.schemes().contains(&scheme));
+            let dialect = dialect.ok_or("no dialect has its scheme")?;
+            dialect
+                .connector(&mut settings, &mut Default::default())
+                .map_err(|found| found.to_string())
+        });
     }
 }

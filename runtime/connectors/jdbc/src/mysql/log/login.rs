@@ -140,6 +140,7 @@ pub(super) async fn login(config: &Config, (host, port): &(String, u16)) -> Resu
 mod tests {
     use proptest::prelude::*;
     use seatunnel_api::Location;
+    use seatunnel_fuzz::fuzz;
     use seatunnel_test_servers::{MariaDb, MySql, MySqlFamily, Server, unique_name};
 
     use super::*;
@@ -179,5 +180,12 @@ mod tests {
             prop_assert!(greeting.is_none_or(|greeting| greeting.nonce.len() == NONCE_BYTES));
             prop_assert!(encrypted(&bytes, b"word").is_none());
         }
+    }
+
+    #[test]
+    fn fuzz_greetings() {
+        let parts: [&[u8]; 5] =
+            [b"\n8.4.0\0\x01\0\0\0abcdefgh\0\xff\xff", &[0; 16], b"ijklmnopqrst\0", CACHING, b"\0"];
+        fuzz([parts.concat()], Greeting::parse);
     }
 }

@@ -7,6 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use seatunnel_api::Fault;
+use seatunnel_fuzz::{any_of, fuzz, fuzz_text};
 use serde_json::json;
 
 use super::cursor::Cursor;
@@ -240,4 +241,70 @@ proptest! {
             prop_assert!(fault.message.contains("malformed"), "{}", fault);
         }
     }
+}
+
+#[test]
+fn fuzz_packets_and_events() {
+    let bodies = [noise(40), noise(41), noise(5000)];
+    let summed = stream(&[event(kind::QUERY, &bodies[0], true), compressed(&bodies[..2])]);
+    // Without its description, a stream has no checksums to hide what follows them.
+    let description = stream(&[]).len() - 5;
+    let unsummed = |events: &[Vec<u8>]| stream(events).split_off(description);
+    let samples = [
+        summed,
+        unsummed(&[event(kind::QUERY, &bodies[0], false), event(kind::ROTATE, &bodies[1], false)]),
+        unsummed(&[event(kind::QUERY, &bodies[2], false)]),
+        unsummed(&[compressed(&bodies[..2])]),
+        b"\x0d\0\0\0\xff\xd4\x04#HY000gone".to_vec(),
+    ];
+    fuzz(samples, |bytes| read(bytes, 64, 4096, &mut Vec::new()));
+}
+
+#[test]
+fn fuzz_compressed_events() {
+    let mut zlib = flate2::write::ZlibEncoder::new(b"\x82\x01\x2c".to_vec(), Default::default());
+    zlib.write_all(&[7; 300]).unwrap();
+    fuzz([zlib.finish().unwrap()], |body| {
+        Inflater::default().inflate(body, Cursor(body), 4096).map(drop)
+    });
+}
+
+#[test]
+fn fuzz_gtid_sets_as_text() {
+    fuzz_text([format!("{UUID}:1-5:8,\n{UUID}:tag:1"), "1-2-7,0-1-5".to_owned()], |text| {
+        Gtids::parse(text).map(assert_can_be_stored).ok_or("it is no set")
+    });
+}
+
+#[test]
+fn fuzz_gtid_sets_in_events() {
+    let encoded = |ranges: &str| Gtids::parse(&format!("{UUID}:{ranges}")).unwrap().encode();
+    let of_mariadb = [1_u32, 0, 1, 5, 0].map(u32::to_le_bytes).concat();
+    fuzz([encoded("1-5:8"), encoded("3:tag:1-2"), of_mariadb], |body| {
+        any_of(
+            [Gtids::decode(body), Gtids::decode_list(body)]
+                .map(|set| set.map(assert_can_be_stored)),
+        )
+    });
+}
+
+fn assert_can_be_stored(set: Gtids) {
+    assert!(Gtids::decode(&set.encode()).is_ok() && set.has_all(&set));
+    assert_eq!(Gtids::parse(&set.to_string()), Some(set));
+}
+
+#[test]
+fn fuzz_transaction_events() {
+    let headers = [kind::GTID, kind::TAGGED_GTID, kind::MARIADB_GTID]
+        .map(|kind| Header::parse(&event(kind, &[], false)).unwrap());
+    let samples = [
+        vec![1; 49],
+        [&b"\x02\x40\0\x02"[..], &[6; 16], b"\x04\x14\x06\x06tag\x0c\x02"].concat(),
+        [&[1; 12][..], &[66], &[0; 8], b"\x01\0\0\0\x01\x01ab\x02"].concat(),
+        b"\0\x01\0\0\0\x01\0\0\0\x01\0\0\0ab".to_vec(),
+    ];
+    fuzz(samples, |body| {
+        let openings = headers.iter().map(|header| Opening::parse(header, body).map(drop));
+        any_of(openings.chain([prepared_xid(body).map(drop)]))
+    });
 }

@@ -196,8 +196,10 @@ impl<'a> Message<'a> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use seatunnel_fuzz::fuzz;
 
     use super::*;
+    use crate::postgres::log::wire;
 
     fn data(content: &[u8]) -> Vec<u8> {
         [b"w".as_slice(), &[0; 24], content].concat()
@@ -223,5 +225,31 @@ mod tests {
                 prop_assert_eq!(fault.code, Code::Unsupported);
             }
         }
+    }
+
+    #[test]
+    fn fuzz_pgoutput() {
+        let fixed = |tag: u8, length: usize| [vec![tag], vec![1; length]].concat();
+        let samples = [
+            fixed(b'k', 17),
+            data(&fixed(b'B', 20)),
+            data(&fixed(b'C', 25)),
+            data(b"R\0\0\0\x07public\0t\0d\0\x01\x01id\0\0\0\0\x17\xff\xff\xff\xff"),
+            data(b"I\0\0\0\x07N\0\x02nt\0\0\0\x02ab"),
+            data(b"U\0\0\0\x07K\0\x01nN\0\x02ut\0\0\0\x01a"),
+            data(b"D\0\0\0\x07O\0\x01t\0\0\0\x01a"),
+            data(b"T\0\0\0\x02\0\0\0\0\x07\0\0\0\x08"),
+            data(b"Y\0\0\0\x07public\0mood\0"),
+        ];
+        fuzz(samples, |bytes| Message::parse(bytes).map(drop));
+    }
+
+    #[test]
+    fn fuzz_error_responses() {
+        let sample = b"E\0\0\0\x27SERROR\0C42704\0Mno slot\0Dmore\0Hhint\0\0";
+        fuzz([sample], |bytes| {
+            let body = bytes.get(wire::HEADER..).unwrap_or_default();
+            wire::header(bytes).map(|_| wire::complaint(body))
+        });
     }
 }

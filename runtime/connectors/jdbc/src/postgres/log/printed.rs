@@ -257,6 +257,7 @@ fn quoted<'a>(bytes: &mut &'a [u8]) -> Option<Cow<'a, [u8]>> {
 mod tests {
     use proptest::prelude::*;
     use seatunnel_api::arrow::array::ArrayRef;
+    use seatunnel_fuzz::{any_of, fuzz};
 
     use super::*;
     use crate::dialect::Cells;
@@ -324,5 +325,40 @@ mod tests {
                 prop_assert!(read(&kind, text.as_bytes()).err().is_none_or(|fault| fault.hint.is_some()));
             }
         }
+    }
+
+    #[test]
+    fn fuzz_printed_values() {
+        let array = |kind| Kind::Array(Box::new(kind), 0);
+        let kinds = [
+            Kind::Int2,
+            Kind::Int8,
+            Kind::Float4,
+            Kind::Numeric(None),
+            Kind::Numeric(Some((76, 2))),
+            Kind::Money(Currency { scale: 2, point: '.' }),
+            Kind::Bytea,
+            Kind::Date,
+            Kind::Time,
+            Kind::Timestamp,
+            Kind::TimestampTz,
+            array(Kind::Text),
+            array(Kind::Int4),
+        ];
+        let samples = [
+            "-32768",
+            "12.50",
+            "1.5e+10",
+            "-$1,234.50",
+            r"\x00ff",
+            "0044-03-15 BC",
+            "23:59:59.999999",
+            "2024-01-31 09:30:05.25",
+            "2024-01-31 09:30:05+05:45:10",
+            "-infinity",
+            r#"{a,NULL,"b\"\\ c"}"#,
+            "[1:2]={1,2}",
+        ];
+        fuzz(samples, |text| any_of(kinds.iter().map(|kind| read(kind, text))));
     }
 }

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use seatunnel_api::Type;
 use seatunnel_api::arrow::datatypes::i256;
+use seatunnel_fuzz::{any_of, fuzz};
 
 use crate::dialect::{Cells, ColumnBuilder};
 use crate::postgres::types::{Currency, Kind};
@@ -55,4 +56,33 @@ proptest! {
         let is_exact = value % i256::from_i128(10) == i256::ZERO;
         prop_assert!(scale == 0 || numeric::decode::<i256>(&encoded, scale - 1).is_ok() == is_exact);
     }
+}
+
+/// A binary array of one dimension, with this value and a null.
+fn array_of(value: &[u8]) -> Vec<u8> {
+    let head = [1, 1, 0, 2, 1, value.len() as i32].map(i32::to_be_bytes).concat();
+    [&head[..], value, &[0xff; 4][..]].concat()
+}
+
+#[test]
+fn fuzz_binary_values() {
+    let mut number = Vec::new();
+    numeric::encode(i256::from_i128(-1_234_567_890_125), 3, &mut number);
+    let plain = [
+        vec![1],
+        7_i16.to_be_bytes().to_vec(),
+        8796_i32.to_be_bytes().to_vec(),
+        34_205_000_000_i64.to_be_bytes().to_vec(),
+        vec![0xab; 16],
+        b"\x01{\"a\": 1}".to_vec(),
+        number,
+    ];
+    let kinds = kinds();
+    fuzz(plain.into_iter().flat_map(|value| [array_of(&value), value]), |value| {
+        any_of(kinds.iter().map(|kind| {
+            let mut built = column(kind);
+            decode::value(kind, value, &mut built)?;
+            built.finish()
+        }))
+    });
 }

@@ -8,6 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed};
 use seatunnel_api::{Code, Datum};
+use seatunnel_fuzz::{any_of, fuzz, fuzz_text};
 
 use super::charset::{Charset, Codes};
 use super::*;
@@ -234,4 +235,76 @@ proptest! {
         json::print_changed(&document, &changes, &mut text);
         prop_assert!(text.len() <= 8 + 30 * (document.len() + changes.len()));
     }
+}
+
+const KINDS: [RowsKind; 3] = [RowsKind::Write, RowsKind::Update, RowsKind::PartialUpdate];
+
+#[test]
+fn fuzz_table_maps() {
+    let row = bytes(ROW);
+    fuzz([bytes(MAP)], |map| {
+        any_of([false, true].map(|is_mariadb| {
+            layout(&SHAPE, map, is_mariadb).map(|found| read(&SHAPE, &found, RowsKind::Write, &row))
+        }))
+    });
+}
+
+#[test]
+fn fuzz_row_images() {
+    let layout = layout(&SHAPE, &bytes(MAP), false).unwrap();
+    let (columns, image) = (&ROW[2..6], &ROW[6..]);
+    let update = format!("0c{columns}{columns}{image}{image}");
+    let partial = format!("0c{columns}{columns}{image}00{image}");
+    fuzz([bytes(ROW), bytes(&update), bytes(&partial)], |body| {
+        any_of(KINDS.map(|kind| {
+            let _ = layout.is_whole(kind, body);
+            read(&SHAPE, &layout, kind, body).ok_or("it is malformed")
+        }))
+    });
+}
+
+#[test]
+fn fuzz_row_values() {
+    let layouts = TYPES.map(|(sql, stored, _)| {
+        let stored = bytes(stored);
+        let map = [&[1, stored[0], stored.len() as u8 - 1], &stored[1..], &[1]].concat();
+        layout(&[("c", sql)], &map, true).unwrap()
+    });
+    // The first byte chooses the type.
+    let samples = TYPES.into_iter().zip(0_u8..).map(|((_, _, size), choice)| match size {
+        0 => vec![choice, 2, 0, b'a'],
+        _ => [vec![choice, 0x80], vec![1; size - 1]].concat(),
+    });
+    fuzz(samples, |input| {
+        let Some((choice, value)) = input.split_first() else { return Err("it is empty") };
+        let at = usize::from(*choice) % TYPES.len();
+        let row = [&[1_u8, 1, 0][..], value].concat();
+        read(&[("c", TYPES[at].0)], &layouts[at], RowsKind::Write, &row).ok_or("it is malformed")
+    });
+}
+
+#[test]
+fn fuzz_json_documents() {
+    let changes = bytes(CHANGES);
+    fuzz([bytes(DOCUMENT)], |document| {
+        json::print_changed(document, &changes, &mut Vec::new());
+        json::print(document, &mut Vec::new()).ok_or("it is malformed")
+    });
+}
+
+#[test]
+fn fuzz_json_changes() {
+    let document = bytes(DOCUMENT);
+    fuzz([bytes(CHANGES)], |changes| {
+        json::print_changed(&document, changes, &mut Vec::new()).ok_or("they are malformed")
+    });
+}
+
+#[test]
+fn fuzz_column_types() {
+    let samples = SHAPE.map(|(_, sql)| sql).into_iter().chain(TYPES.map(|(sql, ..)| sql));
+    fuzz_text(samples, |sql| {
+        let column = Declared::from_native(sql).column("c", true, MAPPING).column;
+        ColumnBuilder::new(&column.data_type, 0).map(drop)
+    });
 }
