@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
 use flate2::read::GzEncoder;
+use seatunnel_fuzz::fuzz;
 
 use super::edits::{keys, stream};
 use super::*;
@@ -99,4 +100,11 @@ fn the_deepest_schema_that_a_job_may_have_is_read_back() {
     let fields = (0..60).fold(json!("int"), |inner, _| json!({"a": inner}));
     let persisted = plan(stream().source(source_of(fields)).sink(sink())).unwrap().persist();
     assert_eq!(PersistedPlan::decode(&persisted.encode()), Ok(persisted));
+}
+
+#[test]
+fn fuzz_persisted_plans() {
+    let current = plan(fixture_job()).unwrap();
+    let sample = json!(PersistedPlan::decode(FIRST_FORMAT).unwrap()).to_string();
+    fuzz([sample], |plain| PersistedPlan::decode(&packed(plain)).map(|old| current.diff(&old)));
 }
