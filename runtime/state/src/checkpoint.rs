@@ -219,6 +219,8 @@ fn damaged(cause: impl std::fmt::Display) -> Fault {
 mod tests {
     use std::io::Write;
 
+    use seatunnel_fuzz::fuzz_text;
+
     use super::*;
 
     const FIRST_FORMAT: &str = include_str!("../fixtures/checkpoint-1.json");
@@ -276,5 +278,25 @@ mod tests {
                 Err(fault) => assert_eq!(fault.code, Code::StateLost),
             }
         }
+    }
+
+    #[test]
+    fn fuzz_checkpoints() {
+        let capture = include_str!("../fixtures/capture-1.json");
+        let capture = format!(r#"{{"formatVersion": 1, "checkpoint": {capture}}}"#);
+        fuzz_text([FIRST_FORMAT, capture.as_str()], |text| {
+            let checkpoint = Checkpoint::decode(&gzip(text))?;
+            for source in checkpoint.sources.values() {
+                source.work();
+            }
+            checkpoint.encode()
+        });
+    }
+
+    #[test]
+    fn fuzz_kept_columns() {
+        fuzz_text([include_str!("../fixtures/columns-1.json")], |text| {
+            serde_json::from_str::<KeptColumns>(text).map(drop)
+        });
     }
 }

@@ -93,6 +93,8 @@ pub(crate) fn checksum(bytes: &[u8]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use seatunnel_fuzz::fuzz_text;
+
     use super::*;
 
     #[test]
@@ -117,5 +119,13 @@ mod tests {
     fn a_run_id_cannot_lead_out_of_the_folder() {
         let shard = ShardId { run: "/../x".into(), deal: 1, pipeline: 1, index: 0 };
         assert!(Name::Record(Slot::Shard(shard)).file().is_err());
+    }
+
+    #[test]
+    fn fuzz_names() {
+        let bulk = format!("seatunnel-shard-r1-7-2-0-9-00000000000000ff-{}.bulk", checksum(b""));
+        fuzz_text([HEAD, "seatunnel-shard-r1-7-2-0.state", bulk.as_str()], |text| {
+            Name::parse(text).ok_or("no store would write it")
+        });
     }
 }

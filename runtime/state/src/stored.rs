@@ -134,6 +134,7 @@ pub(crate) fn damaged(cause: &str) -> Fault {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use seatunnel_fuzz::{any_of, fuzz};
 
     use super::*;
 
@@ -236,5 +237,17 @@ mod tests {
                 Err(fault) => prop_assert_eq!(fault.code, Code::StateLost),
             }
         }
+    }
+
+    #[test]
+    fn fuzz_records() {
+        let samples = [HEAD.1, SHARD.1, verified(HEAD.1).unwrap(), verified(SHARD.1).unwrap()];
+        fuzz(samples, |bytes| {
+            let vouched = [first_line(bytes).as_bytes(), b"\n", bytes].concat();
+            let attempts = [HEAD.0, SHARD.0].map(|name| {
+                Stored::decode(name, bytes).or_else(|_| Stored::decode(name, &vouched))
+            });
+            any_of(attempts)
+        });
     }
 }

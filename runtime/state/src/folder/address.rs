@@ -51,6 +51,8 @@ fn refused(cause: &str) -> Fault {
 
 #[cfg(test)]
 mod tests {
+    use seatunnel_fuzz::fuzz_text;
+
     use super::*;
 
     #[test]
@@ -85,5 +87,10 @@ mod tests {
             let fault = Address::parse(url).unwrap_err();
             assert!(!format!("{fault:?}").contains("hush"), "{fault:?}");
         }
+    }
+
+    #[test]
+    fn fuzz_addresses() {
+        fuzz_text(["file:///a/b%20c/", "s3://b.1/x/y/"], Address::parse);
     }
 }
