@@ -81,6 +81,7 @@ pub(crate) fn apply(
 #[cfg(test)]
 mod tests {
     use seatunnel_api::Split;
+    use seatunnel_fuzz::fuzz_text;
     use seatunnel_state::{SourceState, SplitState};
 
     use super::*;
@@ -123,5 +124,12 @@ mod tests {
         for receipt in [&FIRST_FORMAT[..30], &newer] {
             assert_eq!(ahead(receipt, 4).unwrap_err().code, Code::StateLost);
         }
+    }
+
+    #[test]
+    fn fuzz_receipts() {
+        let ended =
+            r#"{"formatVersion":1,"deal":4,"rows":{"k1":{"a":99}},"ends":{"k1":{"a":{"id":7}}}}"#;
+        fuzz_text([FIRST_FORMAT, ended], |receipt| ahead(receipt, 4));
     }
 }
