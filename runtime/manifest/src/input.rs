@@ -201,6 +201,8 @@ pub(crate) fn load_structured(
 
 #[cfg(test)]
 mod tests {
+    use seatunnel_fuzz::fuzz_text;
+
     use super::*;
 
     const FIRST_FORMAT: [&str; 2] = [
@@ -240,5 +242,16 @@ mod tests {
             assert_eq!(in_pod.redactor().redact("hunter2-${rows}"), "******");
             assert!(!format!("{in_pod:?}").contains("hunter2"));
         }
+    }
+
+    #[test]
+    fn fuzz_inputs() {
+        let registry = seatunnel_plugins::registry();
+        fuzz_text(FIRST_FORMAT, |stored| {
+            JobInput::decode(stored).map(|input| {
+                let loaded = input.load(&SecretValues::default());
+                loaded.is_ok_and(|job| job.plan(&registry).is_ok())
+            })
+        });
     }
 }

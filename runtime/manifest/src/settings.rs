@@ -87,6 +87,7 @@ fn url_flaw(url: &str) -> Option<&'static str> {
 
 #[cfg(test)]
 mod tests {
+    use seatunnel_fuzz::fuzz_text;
     use serde_json::json;
 
     use super::*;
@@ -130,5 +131,10 @@ mod tests {
                 ["spec.state.name", "spec.state.url"]
             );
         }
+    }
+
+    #[test]
+    fn fuzz_state_urls() {
+        fuzz_text(["s3://my.bucket/a/b%20c/", "file:///var/state"], check_url);
     }
 }

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use seatunnel_api::{Code, Diagnostic};
+use seatunnel_fuzz::fuzz_text;
 use seatunnel_plan::{Plan, Refusal};
 use serde_json::json;
 
@@ -180,4 +181,25 @@ fn what_pasting_from_a_web_page_leaves_is_named() {
         let hint = findings(&text).remove(0).hint.unwrap();
         assert!(hint.contains(words), "{hint}");
     }
+}
+
+#[test]
+fn fuzz_manifests() {
+    let notations = "note: !!str &a 'it''s'\n    same: *a\n    folded: >-\n      a\n      b\n    \
+        <<: {row.num: 0x10, escaped: \"\\u00e9\\n\"}";
+    let notations = with_source(notations);
+    let samples = [
+        notations.as_str(),
+        include_str!("../../../../examples/chain.yaml"),
+        include_str!("../../../../examples/config-map.yaml"),
+        include_str!("../../../../examples/cron.yaml"),
+        include_str!("../../../../examples/inline-config.yaml"),
+        include_str!("../../../../examples/streaming.yaml"),
+        include_str!("../../../../examples/variables.yaml"),
+    ];
+    let registry = seatunnel_plugins::registry();
+    fuzz_text(samples, |text| {
+        plan_manifest(&SourceText::new("job.yaml", text), &Variables::default(), &registry)
+            .map_err(|refusal| refusal.diagnostics.to_string())
+    });
 }
