@@ -14,16 +14,7 @@ boot_control() {
   daemon etcd --data-dir "$DIR/hosts/control/etcd" --unsafe-no-fsync --logger zap \
     --heartbeat-interval 10 --election-timeout 100 \
     --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
-  daemon kube-apiserver --etcd-servers http://127.0.0.1:2379 \
-    --advertise-address "$CONTROL_IP" --service-cluster-ip-range "$SERVICE_NET" \
-    --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
-    --client-ca-file "$PKI/ca.crt" \
-    --tls-cert-file "$PKI/apiserver.crt" --tls-private-key-file "$PKI/apiserver.key" \
-    --service-account-issuer https://kubernetes.default.svc.cluster.local \
-    --service-account-key-file "$PKI/service-account.key" \
-    --service-account-signing-key-file "$PKI/service-account.key" \
-    --kubelet-certificate-authority "$PKI/ca.crt" --kubelet-preferred-address-types InternalIP \
-    --kubelet-client-certificate "$PKI/apiserver.crt" --kubelet-client-key "$PKI/apiserver.key"
+  run_api_server &
   wait_for 120 "the API server" kubectl --kubeconfig "$PKI/admin.conf" get --raw /readyz
 
   # Shorter than the defaults: 20 s to notice a lost node, 2 s to retry a claim.
@@ -46,4 +37,24 @@ boot_control() {
 }
 CONF
   daemon coredns -conf "$DIR/hosts/control/Corefile"
+}
+
+# Once the API server has ended, it stays away until api_start asks for it.
+run_api_server() {
+  while :; do
+    daemon kube-apiserver --etcd-servers http://127.0.0.1:2379 \
+      --advertise-address "$CONTROL_IP" --service-cluster-ip-range "$SERVICE_NET" \
+      --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction \
+      --client-ca-file "$PKI/ca.crt" \
+      --tls-cert-file "$PKI/apiserver.crt" --tls-private-key-file "$PKI/apiserver.key" \
+      --service-account-issuer https://kubernetes.default.svc.cluster.local \
+      --service-account-key-file "$PKI/service-account.key" \
+      --service-account-signing-key-file "$PKI/service-account.key" \
+      --kubelet-certificate-authority "$PKI/ca.crt" --kubelet-preferred-address-types InternalIP \
+      --kubelet-client-certificate "$PKI/apiserver.crt" --kubelet-client-key "$PKI/apiserver.key"
+    echo $! >"$API_SERVER.pid"
+    wait $! || true
+    rm "$API_SERVER.pid"
+    until rm "$API_SERVER.wanted" 2>/dev/null; do sleep 0.3; done
+  done
 }

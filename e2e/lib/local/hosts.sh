@@ -13,6 +13,8 @@
 PKI=$DIR/pki
 # Every node has this folder at /var/lib/volumes.
 VOLUMES=$DIR/volumes
+# The stem of two files: .pid, as the control host sees it, while the API server runs, and .wanted.
+API_SERVER=$DIR/hosts/control/api-server
 CONTROL_IP=10.200.0.1
 POD_NET=10.244.0.0/16
 SERVICE_NET=10.96.0.0/16

@@ -33,3 +33,27 @@ YAML
     done
   } | kube create --validate=false -f - >/dev/null
 }
+
+# A volume that can be filled. Only the operator's node mounts it, so it goes with the cluster and
+# never shows on the machine. As with the others, the capacity that it states is nominal.
+small_volume() {
+  local path
+  [[ $1 =~ ^[1-9][0-9]{0,3}$ ]] || die "give a size from 1 to 9999 MiB"
+  path=$(mktemp -d "$VOLUMES/small-XXXXXX")
+  path=/var/lib/volumes/${path##*/}
+  on_host "$OPERATOR_NODE" mount -t tmpfs -o "size=$1m,mode=777" small "$path"
+  kube create --validate=false -f - >/dev/null <<YAML
+apiVersion: v1
+kind: PersistentVolume
+metadata: {generateName: small-}
+spec:
+  storageClassName: small
+  capacity: {storage: 100Gi}
+  accessModes: [ReadWriteOnce]
+  local: {path: $path}
+  nodeAffinity:
+    required:
+      nodeSelectorTerms:
+        - matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [$OPERATOR_NODE]}]
+YAML
+}

@@ -122,6 +122,21 @@ node_join() {
   wait_for 120 "node-$1" node_ready "node-$1"
 }
 
+api_stop() {
+  [[ -f $API_SERVER.pid ]] || die "the API server is already stopped"
+  on_host control bash -c "kill -KILL $(<"$API_SERVER.pid")"
+  wait_for 60 "the API server to stop" test ! -f "$API_SERVER.pid"
+}
+
+api_start() {
+  local n
+  [[ -f $API_SERVER.pid ]] || touch "$API_SERVER.wanted"
+  wait_for 180 "the API server" kube get --raw /readyz --request-timeout 5s
+  for n in $(nodes); do
+    stopped "node-$n" || wait_for 120 "node-$n" node_ready "node-$n"
+  done
+}
+
 # From the node, since a container's first process ignores KILL and STOP from within.
 signal() {
   local place
