@@ -25,6 +25,7 @@ mod plugin;
 mod scale;
 mod schedules;
 mod secrets;
+mod soak;
 mod state;
 mod streams;
 mod validation;

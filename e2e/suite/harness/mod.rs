@@ -1,5 +1,6 @@
 //! What the tests share: programs to run, namespaces, jobs, pods, nodes, volumes and the operator's release.
 
+pub(crate) mod api_server;
 pub(crate) mod argocd;
 pub(crate) mod chart;
 pub(crate) mod cron_job;

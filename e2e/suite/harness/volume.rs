@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::programs::cluster_setting;
+use super::programs::{cluster_setting, local_cluster};
 use super::{Call, Namespace, PATIENCE, eventually, node, yaml};
 
 /// The claim `data`, which pods mount at `/data`, and a pod with a shell that has it too.
@@ -14,22 +14,38 @@ pub(crate) struct Volume<'a>(&'a Namespace);
 impl<'a> Volume<'a> {
     /// Claims the volume, unless an example has.
     pub(crate) fn claim(namespace: &'a Namespace) -> Self {
-        Self::create(namespace, "ReadWriteOnce", json!({}))
+        Self::create(namespace, "ReadWriteOnce", None, json!({}))
     }
 
     /// A volume for both nodes, which stays within reach while the second is cut off.
     pub(crate) fn shared(namespace: &'a Namespace) -> Self {
         node::need_both();
-        Self::create(namespace, "ReadWriteMany", json!({"kubernetes.io/hostname": node::FIRST}))
+        let node_selector = json!({"kubernetes.io/hostname": node::FIRST});
+        Self::create(namespace, "ReadWriteMany", None, node_selector)
     }
 
-    fn create(namespace: &'a Namespace, access: &str, node_selector: Value) -> Self {
-        namespace.apply(&json!({
+    /// A volume on the first node that is kept in memory, and holds no more than this.
+    pub(crate) fn small(namespace: &'a Namespace, mebibytes: u64) -> Self {
+        local_cluster("fills a volume").line(&format!("small-volume {mebibytes}")).output();
+        Self::create(namespace, "ReadWriteOnce", Some("small"), json!({}))
+    }
+
+    fn create(
+        namespace: &'a Namespace,
+        access: &str,
+        class: Option<&str>,
+        node_selector: Value,
+    ) -> Self {
+        let mut claim = json!({
             "apiVersion": "v1",
             "kind": "PersistentVolumeClaim",
             "metadata": {"name": "data"},
             "spec": {"accessModes": [access], "resources": {"requests": {"storage": "4Gi"}}},
-        }));
+        });
+        if let Some(class) = class {
+            claim["spec"]["storageClassName"] = json!(class);
+        }
+        namespace.apply(&claim);
         let mut pod = yaml(
             "
             apiVersion: v1
@@ -46,7 +62,7 @@ impl<'a> Volume<'a> {
                 seccompProfile: {type: RuntimeDefault}
               containers:
                 - name: toolbox
-                  command: [sleep, '3600']
+                  command: [sleep, '86400']
                   workingDir: /data
                   volumeMounts: [{name: data, mountPath: /data}]
                   securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}
