@@ -2,16 +2,15 @@
 
 use seatunnel_api::Registry;
 
+/// The `register` of each connector that `Cargo.toml` names.
+const CONNECTORS: &[fn(&mut Registry)] = include!(concat!(env!("OUT_DIR"), "/connectors.rs"));
+
 /// A registry of every built-in plugin. A program may add its own to it.
 pub fn registry() -> Registry {
     let mut registry = Registry::new();
-    seatunnel_connector_assert::register(&mut registry);
-    seatunnel_connector_console::register(&mut registry);
-    seatunnel_connector_fake::register(&mut registry);
-    seatunnel_connector_file::register(&mut registry);
-    seatunnel_connector_http::register(&mut registry);
-    seatunnel_connector_jdbc::register(&mut registry);
-    seatunnel_connector_kafka::register(&mut registry);
+    for register in CONNECTORS {
+        register(&mut registry);
+    }
     seatunnel_sql::register(&mut registry);
     seatunnel_transforms::register(&mut registry);
     registry

@@ -1,9 +1,8 @@
-//! Every built-in source and sink, in the conformance suite.
+//! The built-in sources and sinks in the conformance suite, but those that join in their own folder.
 #![cfg(test)]
 
 mod assert;
 mod capture;
-mod console;
 mod fake;
 mod file;
 mod file_stores;
@@ -12,7 +11,7 @@ mod jdbc;
 mod kafka;
 mod kafka_jobs;
 
-use std::collections::BTreeSet;
+use std::fs;
 
 use seatunnel_api::PluginKind::{self, Sink, Source};
 use seatunnel_conformance::{Connector, Violation, check_sink, check_sinks, check_source};
@@ -53,7 +52,6 @@ macro_rules! cases {
 cases! {
     alone {
         assert_conforms: Sink "Assert" => check_sink(&assert::Rules),
-        console_conforms: Sink "Console" => check_sink(&console::Lines),
         fake_source_conforms: Source "FakeSource" => check_source(&fake::Generated),
         csv_source_conforms: Source "LocalFile" => check_source(&Files::of("csv")),
         text_source_conforms: Source "LocalFile" => check_source(&Files::of("text").gzipped()),
@@ -103,8 +101,19 @@ cases! {
 
 #[test]
 fn every_source_and_sink_has_joined() {
-    let registry = seatunnel_plugins::registry();
-    let connectors = registry.iter().filter(|plugin| plugin.kind != PluginKind::Transform);
-    let registered: BTreeSet<_> = connectors.map(|one| (one.kind, one.identifier)).collect();
-    assert_eq!(registered, JOINED.iter().copied().collect());
+    let folders = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../connectors")).unwrap();
+    let own_cases: Vec<_> = folders
+        .filter_map(|one| fs::read_to_string(one.unwrap().path().join("tests/conformance.rs")).ok())
+        .collect();
+    for plugin in seatunnel_plugins::registry().iter() {
+        let (kind, name) = (plugin.kind, plugin.identifier);
+        if kind == PluginKind::Transform || JOINED.contains(&(kind, name)) {
+            continue;
+        }
+        let signs = [format!("{name:?}"), format!("check_{kind}(")];
+        assert!(
+            own_cases.iter().any(|case| signs.iter().all(|sign| case.contains(sign))),
+            "no connector's tests/conformance.rs checks the {kind} `{name}`"
+        );
+    }
 }

@@ -1,23 +1,33 @@
+//! `Console` in the conformance suite.
+#![cfg(test)]
+
 use std::sync::{Arc, Mutex};
 
-use seatunnel_api::{Column, Datum, Fault, Plugin, PluginKind, Table, async_trait};
-use seatunnel_conformance::{Connector, Data, Row, SinkCase, Target};
+use seatunnel_api::{Column, Datum, Fault, Plugin, PluginKind, Registry, Table, async_trait};
+use seatunnel_conformance::{Connector, Data, Row, SinkCase, Target, Violation, check_sink};
 use serde_json::json;
 
-pub(crate) struct Lines;
+#[tokio::test(start_paused = true)]
+async fn console_conforms() -> Result<(), Violation> {
+    check_sink(&Lines).await
+}
+
+struct Lines;
 
 struct Printed(Connector, Arc<Mutex<String>>);
 
 #[async_trait]
 impl SinkCase for Lines {
     async fn target(&self, _: &Data) -> Result<Box<dyn Target>, Fault> {
-        let mut connector = crate::connector(PluginKind::Sink, "Console", json!({}));
+        let mut registry = Registry::new();
         let printed = Arc::<Mutex<String>>::default();
         let shared = Arc::clone(&printed);
-        seatunnel_connector_console::register_with(&mut connector.registry, move |lines| {
+        seatunnel_connector_console::register_with(&mut registry, move |lines| {
             shared.lock().unwrap().push_str(lines);
             Ok(())
         });
+        let connector =
+            Connector { registry, kind: PluginKind::Sink, name: "Console", options: json!({}) };
         Ok(Box::new(Printed(connector, printed)))
     }
 }
