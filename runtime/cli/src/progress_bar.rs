@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use seatunnel_engine::{Counts, Progress};
 
+use crate::render::counted_u64;
+
 /// A run shorter than this shows no bar.
 const QUIET_START: Duration = Duration::from_millis(700);
 const BETWEEN_FRAMES: Duration = Duration::from_millis(100);
@@ -20,8 +22,8 @@ pub(crate) fn totals(counts: &Counts) -> String {
         rows => format!(", {} rejected", HumanCount(rows)),
     };
     format!(
-        "{} rows read, {} written{rejected}",
-        HumanCount(counts.rows_read),
+        "{} read, {} written{rejected}",
+        counted_u64(counts.rows_read, "row"),
         HumanCount(counts.rows_written)
     )
 }
@@ -35,9 +37,9 @@ pub(crate) async fn show(progress: &Progress, prints_rows: bool) -> Infallible {
         let behind =
             counts.lag.and_then(|lag| lag.records).map(|n| format!(", {} behind", HumanCount(n)));
         format!(
-            "{}, {} rows/s{}",
+            "{}, {}/s{}",
             totals(counts),
-            HumanCount(rate as u64),
+            counted_u64(rate as u64, "row"),
             behind.unwrap_or_default()
         )
     };

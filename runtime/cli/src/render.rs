@@ -136,7 +136,12 @@ pub(crate) fn placed(before: Value, location: &Location, after: Value) -> Value 
 
 /// `1 row`, `2 rows`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{} {noun}{}", indicatif::HumanCount(count as u64), if count == 1 { "" } else { "s" })
+    counted_u64(count as u64, noun)
+}
+
+/// The same, for what the engine counts.
+pub(crate) fn counted_u64(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", indicatif::HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
 /// Reports why a job cannot run.

@@ -107,8 +107,8 @@ pub(crate) fn run(arguments: &Arguments) -> Exit {
             ));
             if let rows @ 1.. = control.progress.read_before() {
                 crate::say(&format!(
-                    "it went on from a checkpoint, after {} rows",
-                    indicatif::HumanCount(rows)
+                    "it went on from a checkpoint, after {}",
+                    render::counted_u64(rows, "row")
                 ));
             }
         }

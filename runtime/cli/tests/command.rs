@@ -34,6 +34,13 @@ fn rows_go_to_stdout_and_the_summary_to_stderr() {
 }
 
 #[test]
+fn one_row_is_counted_in_the_singular() {
+    let source = "FakeSource { row.num = 1, schema { fields { id = int } } }";
+    let ran = Folder::with_job(source, "", "Console {}").seatunnel("run");
+    assert!(ran.stderr.ends_with(": 1 row read, 1 written\n"), "{}", ran.stderr);
+}
+
+#[test]
 fn bash_completes_the_public_commands_and_their_flags() {
     let complete = |words: &str| {
         let script = format!(
