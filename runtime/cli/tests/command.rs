@@ -47,7 +47,8 @@ fn bash_completes_the_public_commands_and_their_flags() {
             r#"eval "$("$0" completions bash)"; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
             _seatunnel seatunnel "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD - 1]}}"; echo "${{COMPREPLY[*]}}""#
         );
-        let bash = Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_seatunnel")]).output();
+        let bash =
+            Command::new("bash").args(["-c", &script, env!("CARGO_BIN_EXE_seatunnel")]).output();
         String::from_utf8(bash.unwrap().stdout).unwrap()
     };
     assert_eq!(complete("seatunnel p"), "plugins\n");
@@ -194,6 +195,36 @@ fn no_output_shows_a_secret() {
             ran.stderr
         );
     }
+}
+
+#[test]
+fn a_credential_that_no_variable_fills_is_a_warning() {
+    let source = r#"Http {
+        url = "http://localhost/orders?api_key=${api_key}"
+        headers { Authorization = "Bearer ${token}", X-Signature = "a${b}c" }
+        params { page_token = "${next_token}" }
+        pageing { page_type = Cursor, cursor_field = next_token, cursor_response_field = "$.next" }
+        format = json, schema { fields { id = int } }
+    }"#;
+    let sink = r#"Jdbc {
+        url = "jdbc:postgresql://localhost/shop", username = ops, password = "${pw}"
+        generate_sink_sql = true, database = shop, table = "${table_name}"
+    }"#;
+    let job = Folder::with_job(source, "", sink);
+    let unfilled = |line: &str| -> Vec<String> {
+        let report = job.seatunnel(line).json();
+        assert_eq!(report["valid"], true, "{report}");
+        let all = report["diagnostics"].as_array().unwrap().iter();
+        let warnings = all.filter(|one| one["code"] == "InvalidVariable");
+        warnings.map(|one| one["hint"].as_str().unwrap().to_owned()).collect()
+    };
+    let hints = unfilled("check --output json");
+    assert_eq!(hints.len(), 3, "{hints:?}");
+    for wanted in ["-i api_key=", "-i token=", "-i pw="] {
+        assert!(hints.iter().any(|hint| hint.contains(wanted)), "{hints:?}");
+    }
+    let hints = unfilled("check --output json -i api_key=hunter1,token=hunter2,pw=hunter3");
+    assert!(hints.is_empty(), "{hints:?}");
 }
 
 #[test]

@@ -144,7 +144,8 @@ fn every_whole_job_runs_or_passes_its_check() {
             folder.put(&file, &block.text.replace("\"/data/", "\"data/"));
             folder.put("data/orders.csv", "id,country,total\n1,de,120.00\n");
 
-            let said = succeed(&page, &folder, &format!("check --config {file}")).stderr;
+            let given = if block.text.contains("${token}") { " -i token=example" } else { "" };
+            let said = succeed(&page, &folder, &format!("check --config {file}{given}")).stderr;
             // A job with a name is in a transcript, which may be there to show a warning.
             let is_clean = block.file.is_some() || !said.contains("warning[");
             assert!(is_clean, "{}\n{said}", page.path.display());

@@ -17,6 +17,7 @@ use crate::implicit::{
     Consuming, Naming, Producing, Reading, TableEntry, TableSelection, entry_options,
     implicit_options, plugin_options,
 };
+use crate::unfilled;
 use crate::wiring::Port;
 
 /// A plugin as the job describes it. What could not be read or made is `None`.
@@ -50,6 +51,7 @@ impl<'a> Maker<'a> {
                 options::mask_secrets(entry, &entry_options(factory), self.redactor);
             }
             self.found.extend(options::audit(&node, &specs));
+            self.found.extend(unfilled::credentials(&node, &specs));
         }
 
         let (port, parallelism) = self.read_port(kind, &node, naming, factory);

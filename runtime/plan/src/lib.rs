@@ -26,6 +26,7 @@ mod persisted;
 mod plan;
 mod propagation;
 mod pruning;
+mod unfilled;
 mod union;
 mod wiring;
 
