@@ -230,7 +230,7 @@ impl Actor {
         match self.api(object).create(&PostParams::default(), object).await {
             Ok(_) => Ok(true),
             Err(kube::Error::Api(status)) if status.reason == "AlreadyExists" => Ok(false),
-            Err(kube::Error::Api(status)) if is_refusal::<K>(&status) => {
+            Err(kube::Error::Api(status)) if is_refusal(&status) => {
                 // A name changes from attempt to attempt, and status should not.
                 let reason = status.message.replace(&format!(" \"{}\"", object.name_any()), "");
                 Err(Error::Refused(Refusal { kind: K::kind(&()).into(), reason }))
@@ -259,11 +259,9 @@ impl Actor {
 
 /// Whether the answer to a creation belongs in the job's status.
 ///
-/// A webhook that fails or cannot be reached gives a 500. That counts only for a pod, since the
-/// refusal of anything else stalls the job at once.
-fn is_refusal<K: Object>(status: &Status) -> bool {
-    matches!(status.code, 400 | 403 | 413 | 422)
-        || (K::kind(&()) == Pod::kind(&()) && status.message.contains("webhook \""))
+/// A webhook that fails or cannot be reached gives a 500.
+fn is_refusal(status: &Status) -> bool {
+    matches!(status.code, 400 | 403 | 413 | 422) || status.message.contains("webhook \"")
 }
 
 /// Status is the record. An Event that cannot be sent is not worth another pass.
@@ -302,12 +300,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_webhook_that_is_down_refuses_a_pod() {
+    fn a_webhook_that_is_down_is_a_refusal() {
         let failure = |message: &str| Status::failure(message, "InternalError").with_code(500);
         let down =
             failure(r#"Internal error occurred: failed calling webhook "a.b": no endpoints"#);
-        assert!(is_refusal::<Pod>(&down));
-        assert!(!is_refusal::<PodTemplate>(&down));
-        assert!(!is_refusal::<Pod>(&failure("etcdserver: request timed out")));
+        assert!(is_refusal(&down));
+        assert!(!is_refusal(&failure("etcdserver: request timed out")));
     }
 }

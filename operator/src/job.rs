@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::{ObjectReference, Pod};
 use k8s_openapi::jiff::Timestamp;
@@ -23,8 +23,8 @@ use crate::observe::{Observer, Refusal};
 pub(crate) struct Jobs {
     observer: Observer,
     actor: Actor,
-    /// Why the API server would not create a job's child, until a pass over that job succeeds.
-    refusals: Mutex<HashMap<Key, Refusal>>,
+    /// Why the API server would not create a job's child, and since when, until a pass over that job succeeds.
+    refusals: Mutex<HashMap<Key, (Refusal, Instant)>>,
     /// What to say of a job once it is gone.
     partings: Mutex<HashMap<Key, (ObjectReference, Notice)>>,
 }
@@ -59,7 +59,11 @@ impl Reconciler for Jobs {
     const FOLLOWS_STATUS: bool = false;
 
     async fn reconcile(&self, pass: &Pass<'_>) -> Result<Option<Duration>, Error> {
-        let refusal = locked(&self.refusals).get(pass.key).cloned();
+        let refused = locked(&self.refusals).get(pass.key).cloned();
+        let refused_since = refused.as_ref().map_or_else(Instant::now, |(_, since)| *since);
+        let refusal = refused
+            .map(|(refusal, _)| refusal)
+            .filter(|refusal| refusal.counts_after(refused_since.elapsed()));
         let Some(seen) = self.observer.observe(pass, refusal).await? else {
             self.forget(pass.key, pass.board);
             return Ok(None);
@@ -80,7 +84,7 @@ impl Reconciler for Jobs {
             Err(act::Error::Conflict) => Err(Error::Conflict),
             Err(act::Error::Refused(refusal)) => {
                 let error = Error::Failed(refusal.to_string());
-                locked(&self.refusals).insert(pass.key.clone(), refusal);
+                locked(&self.refusals).insert(pass.key.clone(), (refusal, refused_since));
                 Err(error)
             }
             Err(error) => Err(Error::Failed(error.to_string())),

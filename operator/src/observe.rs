@@ -1,6 +1,7 @@
 //! Reads all that a decision about one job rests on.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Pod};
 use k8s_openapi::jiff::Timestamp;
@@ -16,6 +17,9 @@ use crate::controller::{Checks, Error, Key, Pass};
 use crate::decide::{awaits_volumes, blame_key};
 use crate::job_api;
 use crate::validate::{REGISTRY, Validation, validate, wanted_state};
+
+/// Long enough for the pod of an admission webhook to be replaced.
+const BRIEF_OUTAGE: Duration = Duration::from_secs(20);
 
 /// A job and its children, as the API server had them.
 pub(crate) struct Observation {
@@ -50,6 +54,17 @@ pub(crate) fn used_state(job: &SeaTunnelJob) -> String {
 pub(crate) struct Refusal {
     pub(crate) kind: String,
     pub(crate) reason: String,
+}
+
+impl Refusal {
+    /// Whether status should tell of it, once creations have been refused for this long.
+    ///
+    /// The refusal of anything but a pod stalls the job, which a brief outage of a webhook should not.
+    pub(crate) fn counts_after(&self, lasted: Duration) -> bool {
+        self.kind == "Pod"
+            || !self.reason.contains("failed calling webhook")
+            || lasted >= BRIEF_OUTAGE
+    }
 }
 
 pub(crate) struct Observer {
@@ -215,6 +230,17 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_webhook_that_is_down_stalls_a_job_only_if_that_lasts() {
+        let refusal =
+            |kind: &str, reason: &str| Refusal { kind: kind.to_owned(), reason: reason.to_owned() };
+        let down = r#"Internal error occurred: failed calling webhook "a.b": no endpoints"#;
+        assert!(!refusal("Secret", down).counts_after(Duration::ZERO));
+        assert!(refusal("Secret", down).counts_after(BRIEF_OUTAGE));
+        assert!(refusal("Secret", "exceeded quota").counts_after(Duration::ZERO));
+        assert!(refusal("Pod", down).counts_after(Duration::ZERO));
+    }
 
     #[test]
     fn a_record_that_cannot_be_decoded_is_of_a_newer_format_and_keeps_its_epoch() {
