@@ -23,6 +23,12 @@ const LONGEST_OUTAGE: Duration = Duration::from_secs(300);
 
 const BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
+/// An API server that has just started denies all until it has read the Roles.
+const MOST_DENIALS: u32 = 10;
+
+/// A denial this long after the last is of another start.
+const DENIALS_APART: Duration = Duration::from_secs(60);
+
 #[derive(Clone)]
 pub(crate) struct Cluster {
     client: Client,
@@ -100,15 +106,16 @@ impl Cluster {
     {
         let (api, name) = (self.api::<K>(), name.to_owned());
         let start = move || watch_object(api.clone(), &name).boxed();
-        let next = futures::stream::unfold((start(), start), |(mut states, start)| async move {
-            let mut outage = Outage::default();
+        let first = (start(), start, Outage::default());
+        let next = futures::stream::unfold(first, |(mut states, start, mut outage)| async move {
+            outage.end();
             loop {
                 let failure = match states.next().await? {
-                    Ok(state) => return Some((Ok(state), (states, start))),
+                    Ok(state) => return Some((Ok(state), (states, start, outage))),
                     Err(error) => watch_failure(error),
                 };
                 if let Err(failure) = outage.sit_out(failure).await {
-                    return Some((Err(failure), (states, start)));
+                    return Some((Err(failure), (states, start, outage)));
                 }
                 // A new watch begins with the object as it is, which shows that the outage is over.
                 states = start();
@@ -130,9 +137,16 @@ pub(crate) async fn answer<T>(request: impl Future<Output = kube::Result<T>>) ->
 pub(crate) struct Outage {
     since: Option<Instant>,
     told: bool,
+    denials: u32,
+    last_denial: Option<Instant>,
 }
 
 impl Outage {
+    /// Denials still count: one who may list and not watch is served and denied in turn.
+    fn end(&mut self) {
+        (self.since, self.told) = (None, false);
+    }
+
     /// Pauses before the next try, or gives the failure back if there should be none.
     pub(crate) async fn sit_out(&mut self, failure: Failure) -> Result<(), Failure> {
         let lasted = self.since.get_or_insert_with(Instant::now).elapsed();
@@ -141,6 +155,16 @@ impl Outage {
                 // Servers end watches in the ordinary way of things, so one failure is no news.
                 if lasted >= BETWEEN_TRIES && !std::mem::replace(&mut self.told, true) {
                     say(&format!("warning: {cause}; trying again"));
+                }
+                tokio::time::sleep(BETWEEN_TRIES).await;
+                Ok(())
+            }
+            denial @ Failure::Forbidden(_) => {
+                let last = self.last_denial.replace(Instant::now());
+                let goes_on = last.is_some_and(|last| last.elapsed() < DENIALS_APART);
+                self.denials = if goes_on { self.denials + 1 } else { 1 };
+                if self.denials > MOST_DENIALS {
+                    return Err(denial);
                 }
                 tokio::time::sleep(BETWEEN_TRIES).await;
                 Ok(())

@@ -14,6 +14,8 @@ pub(crate) enum Failure {
     },
     /// The cluster did not serve a request, and may serve the next.
     Unreachable(String),
+    /// The cluster denies a right, as an API server that has just started does for a moment.
+    Forbidden(String),
     /// The job of this name was deleted while it was watched.
     Deleted(String),
     /// The reader of the output has had enough, like `head`.
@@ -40,6 +42,10 @@ impl Failure {
                 let hint = "check the context and the network; `kubectl cluster-info` tries the same server";
                 Self::failed(message, hint).report()
             }
+            Self::Forbidden(message) => {
+                let hint = "ask for a Role that allows it; `kubectl auth can-i --list` shows what you may do";
+                Self::failed(message, hint).report()
+            }
             Self::Deleted(name) => {
                 let hint = "apply it again if it should run";
                 Self::failed(format!("the job `{name}` was deleted"), hint).report()
@@ -55,10 +61,7 @@ impl From<kube::Error> for Failure {
         match error {
             kube::Error::Api(status) => match status.code {
                 401 => Self::failed("the cluster does not accept your credentials", LOG_IN),
-                403 => Self::failed(
-                    status.message,
-                    "ask for a Role that allows it; `kubectl auth can-i --list` shows what you may do",
-                ),
+                403 => Self::Forbidden(status.message),
                 400 | 422 => Self::invalid(
                     format!("the cluster refuses the request: {}", status.message),
                     "put right what it names, and try again",

@@ -174,6 +174,19 @@ fn a_wait_outlasts_dropped_and_expired_watches() {
 }
 
 #[test]
+fn a_wait_outlasts_the_denials_of_a_server_that_has_just_started() {
+    let mut replies =
+        [ok(&job("Running", "Reconciling")), refusal(403, "not yet"), refusal(403, "not yet")]
+            .into_iter();
+    let ended = plugin("wait orders", move |request, _| match replies.next() {
+        Some(reply) => reply,
+        None if request.contains("watch=true") => Reply::Silence,
+        None => list(&[job("Succeeded", "Complete")]),
+    });
+    assert_eq!((ended.code, &*ended.stdout), (0, "orders is Succeeded: 0 rows read, 0 written\n"));
+}
+
+#[test]
 fn another_job_of_the_same_name_does_not_satisfy_a_wait() {
     let mut successor = job("Succeeded", "Complete");
     successor["metadata"]["uid"] = json!("u2");
