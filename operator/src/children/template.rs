@@ -26,7 +26,7 @@ pub(crate) fn read_template(
         errors.push(wrong(
             &path.to_string().replace("?.", ""),
             "a pod template has no such field",
-            reference,
+            "check its spelling and its place; a field that is newer than Kubernetes 1.33 cannot be used",
         ));
     };
     let read =
@@ -73,6 +73,16 @@ mod tests {
 
     fn spec(template: serde_json::Value) -> SeaTunnelJobSpec {
         serde_json::from_value(json!({"podTemplate": template})).unwrap()
+    }
+
+    #[test]
+    fn a_field_of_a_newer_kubernetes_is_refused_as_such() {
+        let mut found = Diagnostics::new();
+        let newer = spec(json!({"spec": {"hostnameOverride": "a"}}));
+        assert!(read_template(&newer, &mut found).is_none());
+        let error = found.iter().next().unwrap();
+        assert_eq!(error.location.path.to_string(), "spec.podTemplate.spec.hostnameOverride");
+        assert!(error.hint.as_deref().unwrap().contains("Kubernetes 1.33"));
     }
 
     #[test]
