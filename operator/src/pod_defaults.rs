@@ -30,6 +30,11 @@ fn runtime(spec: &mut PodSpec) -> Option<&mut Container> {
     spec.containers.iter_mut().find(|container| container.name == CONTAINER)
 }
 
+/// Whether there is a request or a limit of this name.
+pub(crate) fn has_resource(resources: &ResourceRequirements, name: &str) -> bool {
+    resources.requests.iter().chain(&resources.limits).any(|all| all.contains_key(name))
+}
+
 impl PodDefaults {
     pub(crate) fn load(file: Option<&Path>, log_format: LogFormat) -> Result<Self, String> {
         let Some(file) = file else { return Ok(Self { log_format, ..Self::default() }) };
@@ -93,12 +98,9 @@ impl PodDefaults {
     pub(crate) fn complete(&self, container: &mut Container) {
         let own = container.resources.clone().unwrap_or_default();
         // A default limit could be below the job's own request, so a resource comes whole or not at all.
-        let is_set = |name: &String| {
-            own.requests.iter().chain(&own.limits).any(|all| all.contains_key(name))
-        };
         let mut resources = self.resources.clone();
         for amounts in resources.requests.iter_mut().chain(&mut resources.limits) {
-            amounts.retain(|name, _| !is_set(name));
+            amounts.retain(|name, _| !has_resource(&own, name));
         }
         if resources != ResourceRequirements::default() {
             resources.merge_from(own);

@@ -19,7 +19,7 @@ use seatunnel_crds::{
 use seatunnel_manifest::pod::{INPUT_FILE, MOUNT_PATH, secret_file};
 
 use super::{DealObjects, Place, digest, metadata, named_after, shard_name};
-use crate::pod_defaults::{PodDefaults, name_metrics_port};
+use crate::pod_defaults::{PodDefaults, has_resource, name_metrics_port};
 
 pub(crate) const CONTAINER: &str = "runtime";
 
@@ -258,9 +258,15 @@ fn bare_spec(job: &SeaTunnelJob, image: &str, pulling: &RuntimeImage) -> PodSpec
 fn merged(mut spec: PodSpec, theirs: &PodTemplateSpec, defaults: &PodDefaults) -> PodTemplateSpec {
     let theirs = &defaults.under(theirs);
     spec.merge_from(theirs.spec.clone().unwrap_or_default());
+    let of_pod = spec.resources.clone().unwrap_or_default();
     for container in runtime(&mut spec) {
+        let own = container.resources.clone().unwrap_or_default();
         defaults.complete(container);
-        container.resources.get_or_insert_with(default_resources);
+        let resources = container.resources.get_or_insert_with(default_resources);
+        // A default would keep the container below the whole pod's amount, or be refused as above it.
+        for amounts in resources.requests.iter_mut().chain(&mut resources.limits) {
+            amounts.retain(|name, _| has_resource(&own, name) || !has_resource(&of_pod, name));
+        }
     }
     let tolerations = spec.tolerations.get_or_insert_default();
     for taint in ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"] {

@@ -76,3 +76,15 @@ fn pods_spread_and_leave_a_lost_node_unless_the_template_says_otherwise() {
     }});
     assert_eq!(placement(theirs), ("DoNotSchedule".to_owned(), vec![None, Some(30)]));
 }
+
+#[test]
+fn a_resource_of_the_whole_pod_takes_no_default() {
+    let resources = |containers: Value| {
+        let spec = json!({"resources": {"limits": {"memory": "4Gi"}}, "containers": containers});
+        let spec = pod("orders", json!({"spec": spec})).spec.unwrap();
+        json!(spec.containers[0].resources)
+    };
+    assert_eq!(resources(json!([])), json!({"requests": {"cpu": "100m"}, "limits": {}}));
+    let own = json!({"limits": {"memory": "1Gi"}});
+    assert_eq!(resources(json!([{"name": "runtime", "resources": own}])), own);
+}
