@@ -36,6 +36,8 @@ logFormat: text
 runtime:
   resources: {}
   podTemplate: {}
+  # Leaves the pods' user and groups to a cluster that assigns them, as OpenShift does.
+  assignedIds: false
 
 # The monitors and the rule need the Prometheus Operator's CRDs. Give them the `labels` that your
 # Prometheus selects.

@@ -24,6 +24,8 @@ pub(crate) struct PodDefaults {
     template: PodTemplateSpec,
     resources: ResourceRequirements,
     log_format: LogFormat,
+    /// Whether the cluster gives each pod its user and groups, as OpenShift does.
+    pub(crate) assigned_ids: bool,
 }
 
 fn runtime(spec: &mut PodSpec) -> Option<&mut Container> {
@@ -50,10 +52,16 @@ impl PodDefaults {
             serde_yaml::from_str(yaml).map_err(|error| error.to_string())?;
         let mut written = written.unwrap_or_default();
         let mut errors = Vec::new();
+        let assigned_ids = written.remove("assignedIds").unwrap_or(Value::Bool(false)).as_bool();
+        errors.extend(
+            assigned_ids.is_none().then(|| "assignedIds: write `true` or `false`".to_owned()),
+        );
         written.retain(|key, _| {
             let is_known = ["resources", "podTemplate"].contains(&key.as_str());
-            errors
-                .extend((!is_known).then(|| format!("{key}: write `resources` or `podTemplate`")));
+            errors.extend(
+                (!is_known)
+                    .then(|| format!("{key}: write `resources`, `podTemplate` or `assignedIds`")),
+            );
             is_known
         });
         let mut unknown = |path: serde_ignored::Path<'_>| {
@@ -75,7 +83,8 @@ impl PodDefaults {
         resources.merge_from(in_template.unwrap_or_default());
         errors.extend(flaws(&resources));
         if errors.is_empty() {
-            Ok(Self { template, resources, log_format: LogFormat::default() })
+            let assigned_ids = assigned_ids == Some(true);
+            Ok(Self { template, resources, log_format: LogFormat::default(), assigned_ids })
         } else {
             Err(errors.join(". "))
         }
@@ -220,6 +229,13 @@ mod tests {
             completed(json!({"requests": {"memory": "1Gi"}})),
             json!({"requests": {"cpu": "10m", "memory": "1Gi"}, "limits": {}})
         );
+    }
+
+    #[test]
+    fn ids_are_left_to_the_cluster_only_on_request() {
+        assert!(PodDefaults::parse("assignedIds: true").unwrap().assigned_ids);
+        assert!(!PodDefaults::parse("").unwrap().assigned_ids);
+        assert!(PodDefaults::parse("assignedIds: 1").unwrap_err().starts_with("assignedIds: "));
     }
 
     #[test]

@@ -228,6 +228,7 @@ fn bare_spec(job: &SeaTunnelJob, image: &str, pulling: &RuntimeImage) -> PodSpec
     };
     let pull_secrets =
         pulling.pull_secrets.iter().map(|name| LocalObjectReference { name: name.clone() });
+    let id = (!pulling.defaults.assigned_ids).then_some(USER);
     PodSpec {
         containers: vec![container],
         restart_policy: Some("Never".to_owned()),
@@ -235,9 +236,9 @@ fn bare_spec(job: &SeaTunnelJob, image: &str, pulling: &RuntimeImage) -> PodSpec
         image_pull_secrets: Some(pull_secrets.collect()),
         security_context: Some(PodSecurityContext {
             run_as_non_root: Some(true),
-            run_as_user: Some(USER),
-            run_as_group: Some(USER),
-            fs_group: Some(USER),
+            run_as_user: id,
+            run_as_group: id,
+            fs_group: id,
             fs_group_change_policy: Some("OnRootMismatch".to_owned()),
             seccomp_profile: Some(SeccompProfile {
                 type_: "RuntimeDefault".to_owned(),

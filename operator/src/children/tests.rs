@@ -88,3 +88,16 @@ fn a_resource_of_the_whole_pod_takes_no_default() {
     let own = json!({"limits": {"memory": "1Gi"}});
     assert_eq!(resources(json!([{"name": "runtime", "resources": own}])), own);
 }
+
+#[test]
+fn a_pod_names_no_user_or_group_where_the_cluster_assigns_them() {
+    let job = SeaTunnelJob::new("orders", serde_json::from_value(json!({})).unwrap());
+    let mut image = RuntimeImage::default();
+    for (assigned, id) in [(false, Some(65532)), (true, None)] {
+        image.defaults.assigned_ids = assigned;
+        let template = CleanUp::bare_template(&job, &image, &Default::default());
+        let context = template.spec.unwrap().security_context.unwrap();
+        assert_eq!([context.run_as_user, context.run_as_group, context.fs_group], [id; 3]);
+        assert_eq!(context.run_as_non_root, Some(true));
+    }
+}
