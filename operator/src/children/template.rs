@@ -32,9 +32,15 @@ pub(crate) fn read_template(
     let read =
         serde_path_to_error::deserialize(serde_ignored::Deserializer::new(written, &mut unknown));
     // The cause is left out, since it quotes the value.
-    let template: Option<PodTemplateSpec> = errors.take(read.map_err(|error| {
+    let mut template: Option<PodTemplateSpec> = errors.take(read.map_err(|error| {
         wrong(&error.path().to_string(), "this value has the wrong type", reference)
     }));
+
+    if let Some(pod) = template.as_mut().and_then(|template| template.spec.as_mut()) {
+        // Kubernetes reads the deprecated field only if the other is empty, and our pod fills that.
+        let names = [pod.service_account_name.take(), pod.service_account.take()];
+        pod.service_account_name = names.into_iter().flatten().find(|name| !name.is_empty());
+    }
 
     let pod = template.as_ref().and_then(|template| template.spec.as_ref());
     if pod.and_then(|pod| pod.restart_policy.as_deref()).is_some_and(|policy| policy != "Never") {

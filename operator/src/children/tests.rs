@@ -101,3 +101,13 @@ fn a_pod_names_no_user_or_group_where_the_cluster_assigns_them() {
         assert_eq!(context.run_as_non_root, Some(true));
     }
 }
+
+#[test]
+fn the_deprecated_field_names_the_account_unless_the_other_does() {
+    let account = |spec: Value| {
+        pod("orders", json!({"spec": spec})).spec.unwrap().service_account_name.unwrap()
+    };
+    assert_eq!(account(json!({"serviceAccount": "old"})), "old");
+    assert_eq!(account(json!({"serviceAccount": "old", "serviceAccountName": "new"})), "new");
+    assert_eq!(account(json!({"serviceAccountName": ""})), account(json!({})));
+}

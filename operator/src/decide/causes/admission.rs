@@ -25,7 +25,8 @@ pub(in crate::decide) fn refused(job: &SeaTunnelJob, refusal: &Refusal) -> Findi
                     `pod-security.kubernetes.io/enforce`";
         (Code::PodSecurity, insecure_field(job, reason), hint)
     } else if says(&["error looking up service account"]) {
-        let path = written(job, "serviceAccountName").map_or(TEMPLATE.to_owned(), |(path, _)| path);
+        let field = written(job, "serviceAccountName").or_else(|| written(job, "serviceAccount"));
+        let path = field.map_or(TEMPLATE.to_owned(), |(path, _)| path);
         (Code::PodNotStarted, path, "create that account in the job's namespace")
     } else {
         let path = if kind.starts_with("Pod") { TEMPLATE } else { "spec" };
