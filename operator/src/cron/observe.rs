@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{ApiResource, ListParams};
+use kube::api::ApiResource;
 use kube::{Api, Client, ResourceExt};
 use seatunnel_crds::{
     CRON_JOB_LABEL, JOB_UID_LABEL, SeaTunnelCronJob, SeaTunnelJob, SeaTunnelState, shortened,
@@ -12,7 +12,7 @@ use seatunnel_crds::{
 use super::run::{self, Job};
 use super::validate::{Validation, validate};
 use crate::children::CONTAINER;
-use crate::controller::{Checks, Error, Key, Pass};
+use crate::controller::{Checks, Error, Pass};
 use crate::validate::REGISTRY;
 
 /// A cron job and its runs, as the API server had them.
@@ -41,7 +41,7 @@ pub(super) async fn observe(
     pass: &Pass<'_>,
     checks: &Checks<Validation>,
 ) -> Result<Option<Observation>, Error> {
-    let (client, Key { namespace, name }) = (pass.client, pass.key);
+    let name = &pass.key.name;
     let stored = pass.object::<SeaTunnelCronJob>().await?;
     let Some(cron) = stored.filter(|cron| cron.metadata.deletion_timestamp.is_none()) else {
         return Ok(None);
@@ -63,7 +63,7 @@ pub(super) async fn observe(
     let failed = holder
         .filter(|holder| jobs.iter().any(|job| run::is(job, &holder.job) && run::has_failed(job)));
     let remains = match failed {
-        Some(holder) => Some(remains(client, namespace, &holder.job.uid).await?),
+        Some(holder) => Some(remains(pass, &holder.job.uid).await?),
         None => None,
     };
     Ok(Some(Observation { cron, validation, jobs, remains, refusal: None }))
@@ -73,19 +73,21 @@ pub(super) fn jobs(client: &Client, namespace: &str) -> Api<Job> {
     Api::namespaced_with(client.clone(), namespace, &ApiResource::erase::<SeaTunnelJob>(&()))
 }
 
-async fn remains(client: &Client, namespace: &str, job_uid: &str) -> Result<Remains, Error> {
-    let of_job = ListParams::default().labels(&format!("{JOB_UID_LABEL}={job_uid}"));
-    let pods = Api::<Pod>::namespaced(client.clone(), namespace).list(&of_job).await?;
-    let states = Api::<SeaTunnelState>::namespaced(client.clone(), namespace).list(&of_job).await?;
-    let mut checkpoints =
-        states.iter().filter_map(|state| state.status.as_ref()?.checkpoint.as_ref());
-    Ok(if checkpoints.any(|checkpoint| checkpoint.published) {
+async fn remains(pass: &Pass<'_>, job_uid: &str) -> Result<Remains, Error> {
+    let of_job = format!("{JOB_UID_LABEL}={job_uid}");
+    let exited = pass.list::<Pod, _, _>(&of_job, |pod: Pod| has_exited(&pod)).await?;
+    let published = pass.list::<SeaTunnelState, _, _>(&of_job, has_published).await?;
+    Ok(if published.contains(&true) {
         Remains::Rows
-    } else if pods.iter().all(has_exited) {
+    } else if !exited.contains(&false) {
         Remains::Nothing
     } else {
         Remains::Pods
     })
+}
+
+fn has_published(state: SeaTunnelState) -> bool {
+    state.status.and_then(|record| record.checkpoint).is_some_and(|last| last.published)
 }
 
 fn has_exited(pod: &Pod) -> bool {
