@@ -28,6 +28,9 @@ const PAGE: u32 = 100;
 
 const BETWEEN_CHECKS_OF_RIGHTS: Duration = Duration::from_secs(2);
 
+/// The client would wait for ever on a server that takes a request and never answers.
+const LONGEST_CHECK_OF_RIGHTS: Duration = Duration::from_secs(10);
+
 /// One namespace, or all.
 #[derive(Clone, Debug)]
 pub(crate) struct Scope(Option<String>);
@@ -55,8 +58,13 @@ impl Scope {
     }
 
     async fn try_listing<K: Kind>(&self, client: &Client) -> Result<(), String> {
-        let listed = self.api::<K>(client).list(&ListParams::default().limit(1)).await;
-        listed.map(drop).map_err(|error| format!("cannot list {}: {error}", self.describe::<K>()))
+        let (api, one) = (self.api::<K>(client), ListParams::default().limit(1));
+        let cause = match tokio::time::timeout(LONGEST_CHECK_OF_RIGHTS, api.list(&one)).await {
+            Ok(Ok(_)) => return Ok(()),
+            Ok(Err(error)) => error.to_string(),
+            Err(_) => format!("no answer in {LONGEST_CHECK_OF_RIGHTS:?}"),
+        };
+        Err(format!("cannot list {}: {cause}", self.describe::<K>()))
     }
 
     async fn try_rights(&self, client: &Client) -> Result<(), String> {
@@ -279,6 +287,15 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_check_of_rights_gives_up_on_a_silent_server() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", silent.local_addr().unwrap());
+        let client = Client::try_from(kube::Config::new(url.parse().unwrap())).unwrap();
+        let problem = Scope(None).try_rights(&client).await.unwrap_err();
+        assert_eq!(problem, "cannot list seatunneljobs in all namespaces: no answer in 10s");
+    }
 
     fn write(second: u8, subresource: Option<&str>, fields: Value) -> Value {
         let time = format!("2027-01-01T00:00:{second:02}Z");
