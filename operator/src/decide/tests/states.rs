@@ -137,6 +137,20 @@ fn damaged_state_is_never_a_fresh_start_until_the_run_number_rises() {
 }
 
 #[test]
+fn an_edit_resumes_a_run_whose_state_can_be_read_again() {
+    fn set_format(world: &mut World, version: i32) {
+        world.states.get_mut("kept").unwrap().status.as_mut().unwrap().format_version = version;
+    }
+    let mut world = retained(&batch());
+    set_format(world.progress().kill(0, "Error"), 2);
+    assert_eq!(world.settle().summary(), LOST);
+    set_format(&mut world, 1);
+    assert_eq!(world.settle().summary(), LOST);
+    assert_eq!(world.edit(more_memory).settle().summary(), SUCCEEDED);
+    assert_eq!(world.rows(), vec![ROWS]);
+}
+
+#[test]
 fn only_state_to_delete_outside_the_cluster_brings_a_finalizer() {
     let mut world = World::new(&streaming(&batch()));
     for (url, policy, finalizers) in
