@@ -14,6 +14,10 @@ pub(crate) const TABLE_TRANSFORM: &str = "table_transform";
 /// JSON inside a string stays text beyond this depth, so that a persisted plan can be read back.
 const DEEPEST_EMBEDDED: usize = 16;
 
+/// The parameters of a JDBC URL that bear on which rows are read, on their values, or on where they go.
+const ROW_PARAMETERS: &str = "connectionCollation connectionTimeZone currentSchema options \
+    readAsText serverTimezone sessionVariables timezone tinyInt1isBit user zeroDateTimeBehavior";
+
 /// Which options count.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Scope {
@@ -160,11 +164,35 @@ fn narrow_value(value: &Json, kind: &Kind, scope: Scope) -> Json {
 
 /// Text with a reference to a Secret in it may hold a literal password beside that.
 fn without_passwords(text: &str) -> String {
+    let text = without_rest_of_password(text).unwrap_or_else(|| text.to_owned());
     let mut passwords = Redactor::default();
-    for value in Redactor::inline_secrets(text).into_iter().map(|range| &text[range]) {
+    for value in Redactor::inline_secrets(&text).into_iter().map(|range| &text[range]) {
         if !value.starts_with("${") && !value.starts_with("<secret") {
             passwords.add(value);
         }
     }
-    passwords.redact(text)
+    passwords.redact(&text)
+}
+
+/// A JDBC URL that has a password, without whatever may be more of it, after an unescaped `&`.
+///
+/// Stored options pass through here too, so one that an earlier release kept whole still matches.
+fn without_rest_of_password(text: &str) -> Option<String> {
+    let (start, query) = text.split_once('?')?;
+    if !start.trim_start().to_ascii_lowercase().starts_with("jdbc:") {
+        return None;
+    }
+    let (mut kept, mut follows_password) = (Vec::new(), false);
+    for parameter in query.split('&') {
+        let name = parameter.split_once('=').map_or("", |(name, _)| name);
+        if !follows_password && Redactor::is_secret_name(name) {
+            follows_password = true;
+            kept.push(format!("{name}={}", Redactor::MASK));
+        } else if !follows_password
+            || ROW_PARAMETERS.split_whitespace().any(|known| known.eq_ignore_ascii_case(name))
+        {
+            kept.push(parameter.to_owned());
+        }
+    }
+    follows_password.then(|| format!("{start}?{}", kept.join("&")))
 }

@@ -96,6 +96,24 @@ fn the_operator_and_a_pod_persist_the_same_plan_with_no_secret() {
 }
 
 #[test]
+fn the_rest_of_a_password_with_an_ampersand_is_not_persisted_and_is_no_edit() {
+    let job = |schema: &str| {
+        let password = "hunter1;hunter2&hunter3&hunter4=b";
+        let url = format!("jdbc:x://db?ssl=true&password={password}&currentSchema={schema}");
+        plan(stream().source(source()).sink(sink().option("path", json!(url)))).unwrap()
+    };
+    let stored = json!(job("a").persist()).to_string();
+    assert!(stored.contains("?ssl=true&password=******&currentSchema=a"), "{stored}");
+    assert!(!stored.contains("hunter"), "{stored}");
+
+    let earlier = stored.replace("******", "******;hunter2&hunter3&hunter4=b");
+    let earlier = PersistedPlan::decode(&packed(earlier.as_bytes())).unwrap();
+    assert!(job("a").diff(&earlier).changes().is_empty());
+    let moved = format!("{:?}", job("b").diff(&earlier).changes());
+    assert!(moved.contains("currentSchema=b") && !moved.contains("hunter"), "{moved}");
+}
+
+#[test]
 fn the_deepest_schema_that_a_job_may_have_is_read_back() {
     let fields = (0..60).fold(json!("int"), |inner, _| json!({"a": inner}));
     let persisted = plan(stream().source(source_of(fields)).sink(sink())).unwrap().persist();
