@@ -19,6 +19,10 @@ pub struct ColumnInfo {
     pub has_default: bool,
     /// Whether the server computes it, and takes no value for it.
     pub generated: bool,
+    /// Whether an insert may give it a value, and an update may not.
+    pub refuses_updates: bool,
+    /// Whether it is part of a unique key whose check can be put off until the commit.
+    pub in_deferrable_key: bool,
     detail: Arc<dyn Any + Send + Sync>,
 }
 
@@ -26,7 +30,15 @@ impl ColumnInfo {
     /// A plain column. `detail` is whatever else its dialect needs to read and write it.
     pub fn new(column: Column, detail: impl Any + Send + Sync) -> Self {
         let detail = Arc::new(detail);
-        Self { column, unreadable: None, has_default: false, generated: false, detail }
+        Self {
+            column,
+            unreadable: None,
+            has_default: false,
+            generated: false,
+            refuses_updates: false,
+            in_deferrable_key: false,
+            detail,
+        }
     }
 
     /// The detail that it was made with.

@@ -36,7 +36,9 @@ const RELATIONS: &str = "
 const COLUMNS: &str = "
     SELECT attrelid, attname, atttypid, atttypmod, attnotnull, attndims > 1, attgenerated <> '',
            atthasdef OR attidentity <> '', pg_get_expr(adbin, adrelid),
-           col_description(attrelid, attnum)
+           col_description(attrelid, attnum), attidentity = 'a',
+           EXISTS (SELECT FROM pg_index WHERE indrelid = attrelid AND indisunique
+                   AND NOT indimmediate AND attnum = ANY (indkey))
     FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
     WHERE attrelid = ANY ($1) AND attnum > 0 AND NOT attisdropped
     ORDER BY attrelid, attnum";
@@ -202,6 +204,7 @@ pub(super) async fn describe_tables(
         info.column.default =
             get::<Option<&str>>(row, 8)?.filter(|_| !info.generated).and_then(constant);
         info.column.comment = get(row, 9)?;
+        (info.refuses_updates, info.in_deferrable_key) = (get(row, 10)?, get(row, 11)?);
         table.columns.push(info);
     }
 

@@ -51,6 +51,15 @@ impl Writes {
             Operation::Delete => {
                 return inline(delete(&table, &load), ")".to_owned()).run(client, batches).await;
             }
+            // `ON CONFLICT` refuses such a key, and `COPY` may show a duplicate only at the commit.
+            Operation::Upsert | Operation::Replace if has_deferrable_key(target) => {
+                let stage = stage(client, &load, &table).await?;
+                let apply = update_then_insert(target, &table, &insert, &stage, &load.names());
+                return client
+                    .batch_execute(&format!("{apply}; TRUNCATE {stage}"))
+                    .await
+                    .map_err(fault);
+            }
             Operation::Replace if are_few => {
                 let (head, tail) = (format!("{insert} VALUES "), on_conflict(target));
                 return inline(head, tail).run(client, batches).await;
@@ -120,32 +129,68 @@ fn delete(table: &str, load: &Load<'_>) -> String {
     format!("DELETE FROM {table} WHERE ({}) IN ({first}", load.names())
 }
 
-fn names(target: &Target, in_key: bool) -> impl Iterator<Item = &str> {
+fn key_names(target: &Target) -> impl Iterator<Item = &str> {
     let columns = target.columns.iter().enumerate();
-    let chosen = columns.filter(move |(at, _)| target.key.contains(at) == in_key);
+    let chosen = columns.filter(move |(at, _)| target.key.contains(at));
     chosen.map(|(_, column)| column.info.name())
 }
 
+fn has_deferrable_key(target: &Target) -> bool {
+    let mut key = target.key.iter().filter_map(|&at| target.columns.get(at));
+    key.all(|column| column.info.in_deferrable_key)
+}
+
+/// What an update sets from the row named `from`. An identity that is always generated stays.
+fn assignments(target: &Target, from: &str) -> Vec<String> {
+    let columns = target.columns.iter().enumerate();
+    let set =
+        columns.filter(|(at, column)| !target.key.contains(at) && !column.info.refuses_updates);
+    set.map(|(_, column)| format!("{0} = {from}.{0}", quote(column.info.name()))).collect()
+}
+
 fn on_conflict(target: &Target) -> String {
-    let set: Vec<_> =
-        names(target, false).map(|name| format!("{0} = excluded.{0}", quote(name))).collect();
+    let set = assignments(target, "excluded");
     let action =
         if set.is_empty() { "NOTHING".into() } else { format!("UPDATE SET {}", set.join(", ")) };
-    format!(" ON CONFLICT ({}) DO {action}", quote_all(names(target, true)))
+    format!(" ON CONFLICT ({}) DO {action}", quote_all(key_names(target)))
+}
+
+/// The last staged row of each key, as a table named `latest`.
+fn latest(target: &Target, stage: &str) -> String {
+    // The server says which keys are equal. One with a null equals no other.
+    let key = quote_all(key_names(target));
+    let identity = format!("{key}, CASE WHEN num_nulls({key}) > 0 THEN {ORDINAL} END");
+    format!(
+        "(SELECT DISTINCT ON ({identity}) * FROM {stage} ORDER BY {identity}, {ORDINAL} DESC) AS latest"
+    )
+}
+
+/// An upsert in two statements, which fails if another session adds one of its keys meanwhile.
+fn update_then_insert(
+    target: &Target,
+    table: &str,
+    insert: &str,
+    stage: &str,
+    all: &str,
+) -> String {
+    let (rows, set) = (latest(target, stage), assignments(target, "latest").join(", "));
+    let same: Vec<_> =
+        key_names(target).map(|name| format!("known.{0} = latest.{0}", quote(name))).collect();
+    let same = same.join(" AND ");
+    let add = format!(
+        "{insert} SELECT {all} FROM {rows} \
+         WHERE NOT EXISTS (SELECT FROM {table} AS known WHERE {same}) ORDER BY {ORDINAL}"
+    );
+    if set.is_empty() {
+        return add;
+    }
+    format!("UPDATE {table} AS known SET {set} FROM {rows} WHERE {same}; {add}")
 }
 
 /// What follows the columns of an insert.
 fn from_stage(target: &Target, operation: Operation, stage: &str, all: &str) -> String {
     let (rows, conflict) = match operation {
-        Operation::Upsert => {
-            // The server says which keys are equal. One with a null equals no other.
-            let key = quote_all(names(target, true));
-            let identity = format!("{key}, CASE WHEN num_nulls({key}) > 0 THEN {ORDINAL} END");
-            let latest = format!(
-                "(SELECT DISTINCT ON ({identity}) * FROM {stage} ORDER BY {identity}, {ORDINAL} DESC) AS latest"
-            );
-            (latest, on_conflict(target))
-        }
+        Operation::Upsert => (latest(target, stage), on_conflict(target)),
         Operation::Replace => (stage.to_owned(), on_conflict(target)),
         Operation::Insert | Operation::Delete => (stage.to_owned(), String::new()),
     };

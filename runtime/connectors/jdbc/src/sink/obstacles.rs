@@ -17,6 +17,7 @@ pub(super) async fn to_writing(database: &Database, target: &Target, deletes: bo
     if let Some(first) = target.key.first() {
         let none = format!("WHERE {} IS NULL AND 1 = 0", names[*first]);
         let others = names.iter().enumerate().filter(|(at, _)| !target.key.contains(at));
+        let others = others.filter(|(at, _)| !target.columns[*at].info.refuses_updates);
         let set: Vec<_> = others.map(|(_, name)| format!("{name} = {name}")).collect();
         if !set.is_empty() {
             probes.push(("updating", format!("UPDATE {table} SET {} {none}", set.join(", "))));

@@ -112,6 +112,21 @@ async fn views_and_identity_columns_take_rows() {
 }
 
 #[tokio::test]
+async fn an_upsert_takes_a_deferrable_key_and_leaves_an_identity_as_it_is() {
+    for key in ["", "DEFERRABLE", "DEFERRABLE INITIALLY DEFERRED"] {
+        let db = Scratch::new(&format!(
+            "CREATE TABLE a (k int, id int, v text);
+             INSERT INTO a VALUES (1, 10, 'b'), (2, 20, 'c'), (2, 20, 'd');
+             CREATE TABLE t (k int PRIMARY KEY {key}, id int GENERATED ALWAYS AS IDENTITY, v text);
+             INSERT INTO t (k, v) VALUES (1, 'a')"
+        ));
+        db.copy("a", "t", Upsert).await.unwrap();
+        let rows = db.sql("SELECT string_agg(t::text, ' ' ORDER BY k) FROM t");
+        assert_eq!(rows, "(1,1,b) (2,20,d)", "{key}");
+    }
+}
+
+#[tokio::test]
 async fn a_statement_runs_for_each_row_in_order() {
     let db = Scratch::new(
         "CREATE TABLE a AS SELECT n, n || '''' AS t FROM generate_series(1, 600) n;
