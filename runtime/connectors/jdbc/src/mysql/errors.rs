@@ -89,6 +89,7 @@ fn classify(number: u16, state: &str) -> (Code, &'static str) {
             (BadData, "check the value; text that the column's character set lacks needs utf8mb4")
         }
         1264 | 1265 | 1292 | 1406 | 1416 | 3140 | 3819 | 4025 => (BadData, WIDEN),
+        1069 | 1070 => (LimitExceeded, "create the table yourself, with fewer or shorter keys"),
         1071 | 1117 | 1118 => {
             (LimitExceeded, "create the table yourself, with fewer or narrower columns")
         }

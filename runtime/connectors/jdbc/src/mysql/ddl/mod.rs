@@ -19,6 +19,10 @@ const BACKSLASHES_ON: &str =
     "SET @seatunnel_mode = @@sql_mode, sql_mode = REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES', '')";
 const BACKSLASHES_BACK: &str = "SET sql_mode = @seatunnel_mode";
 
+/// MySQL's limits on the indexes of a table, and on the columns of one.
+const MOST_KEYS: usize = 64;
+const MOST_PARTS: usize = 16;
+
 struct Key<'a> {
     /// `PRIMARY KEY`, `UNIQUE KEY` or `KEY`.
     words: &'static str,
@@ -66,7 +70,13 @@ fn keys(schema: &Schema) -> Vec<Key<'_>> {
             ConstraintKind::Foreign | ConstraintKind::VectorIndex => return None,
         };
         let name = Some(&*key.name).filter(|n| is_valid_name(n) && names.insert(n.to_lowercase()));
-        let parts = key.columns.iter().map(|(name, order)| Some((schema.index_of(name)?, *order)));
+        // MariaDB takes longer unique keys, so those are left for the server to judge.
+        let most = if key.kind == ConstraintKind::Index { MOST_PARTS } else { usize::MAX };
+        let parts = key
+            .columns
+            .iter()
+            .take(most)
+            .map(|(name, order)| Some((schema.index_of(name)?, *order)));
         Some(Key { words, name, parts: parts.collect::<Option<_>>()? })
     });
     primary.chain(others).filter(|key| !key.parts.is_empty()).collect()
@@ -115,7 +125,13 @@ pub(super) fn create_table(
     sizes::fit_row(&mut columns);
 
     let mut lines: Vec<String> = columns.iter().map(Definition::sql).collect();
-    lines.extend(keys.iter().filter_map(|key| key.sql(&columns)));
+    let mut spare = MOST_KEYS.saturating_sub(keys.iter().filter(|key| key.is_unique()).count());
+    for key in &keys {
+        if let Some(line) = key.sql(&columns).filter(|_| key.is_unique() || spare > 0) {
+            spare -= usize::from(!key.is_unique());
+            lines.push(line);
+        }
+    }
     // The table's collation is what a text key gets on a server too old for the one that it names.
     let create = format!(
         "CREATE TABLE IF NOT EXISTS {quoted} (\n  {}\n) ENGINE = InnoDB ROW_FORMAT = DYNAMIC \

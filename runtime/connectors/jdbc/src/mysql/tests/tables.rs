@@ -95,6 +95,30 @@ async fn long_keys_and_wide_rows_are_made_to_fit() {
 }
 
 #[tokio::test]
+async fn indexes_beyond_the_limits_are_shortened_or_left_out() {
+    let names: Vec<_> = (0..70).map(|at| format!("c{at}")).collect();
+    let columns = names.iter().map(|name| Column::new(name.as_str(), Type::Int)).collect();
+    let mut schema = keyed(columns, &["c0"]);
+    let index = |name: &str, kind, columns: &[String]| {
+        let columns = columns.iter().map(|name| (name.clone(), SortOrder::Ascending)).collect();
+        Constraint { name: name.into(), kind, columns }
+    };
+    schema.constraints = vec![index("wide", ConstraintKind::Index, &names[1..21])];
+    for one in names[1..69].chunks(1) {
+        schema.constraints.push(index(&one[0], ConstraintKind::Index, one));
+    }
+    schema.constraints.push(index("last", ConstraintKind::Unique, &names[69..]));
+    for server in both() {
+        let mut database = Database::new(server, "", "").await;
+        database.create("t", &schema).await;
+        let table = database.describe("t").await;
+        let widest = table.constraints.iter().map(|key| key.columns.len()).max();
+        assert_eq!((table.constraints.len(), widest), (63, Some(16)));
+        assert_eq!(table.unique_keys().collect::<Vec<_>>(), [["c0"], ["c69"]]);
+    }
+}
+
+#[tokio::test]
 async fn names_comments_and_defaults_stay_text() {
     let odd = r"a`b'; -- \";
     let mut column = text(odd, Some(20));
