@@ -56,6 +56,8 @@ impl Work<'_> {
         self.changes.iter().copied().find(|change| change.emptied)
     }
 
+    /// The engine asks whether the source's tables that feed a target were all truncated. This asks
+    /// whether each truncation arrives, which one that is skipped or ends in a transform does not.
     fn check_emptying(&self) -> Result<(), Fault> {
         let is_emptied = |one: &&&Destination| {
             self.changes
