@@ -6,6 +6,8 @@ mod cdc;
 mod convert;
 mod database;
 pub mod dialect;
+#[cfg(test)]
+mod fixtures;
 mod mysql;
 mod postgres;
 mod ranges;

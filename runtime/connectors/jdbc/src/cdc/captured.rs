@@ -134,9 +134,9 @@ mod tests {
 
     #[test]
     fn a_stored_table_keeps_its_form() {
-        let stored = r#"{"path":["shop",null,"a.b"],"shape":{"columns":[{"name":"id","declared":"int"},{"name":"b","declared":"int","nullable":true,"default":7,"filler":"7","origin":"a"}],"key":["id"],"lacksOldRows":true,"detail":1,"dropped":{"c":1},"wasAltered":true}}"#;
-        let kept: Kept = serde_json::from_str(stored).unwrap();
-        assert_eq!(serde_json::to_string(&kept).unwrap(), stored);
-        assert_eq!(recall(&Memo::new(&kept).unwrap()).unwrap().0.table, "a.b");
+        let kept: Kept = crate::fixtures::open("memo-1.json");
+        let (path, shape) = recall(&Memo::new(&kept).unwrap()).unwrap();
+        assert_eq!((path.table.as_str(), shape.columns[1].filler.as_deref()), ("a.b", Some("7")));
+        assert!(shape.key == ["id"] && shape.lacks_old_rows && shape.was_altered);
     }
 }

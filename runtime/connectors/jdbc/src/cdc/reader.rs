@@ -313,3 +313,31 @@ impl<L: Log> SplitReader for LogReader<L> {
         Some(self.progress.sequence())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use seatunnel_api::Factory;
+
+    use super::*;
+    use crate::cdc::Capture;
+    use crate::fixtures::open;
+
+    /// The factory says which log it is.
+    fn check_fixtures<L: Log, F: Factory<Plugin = Capture<L>>>(_: F, database: &str) {
+        let start: Start<L::Point> = open(&format!("split-log-{database}-1.json"));
+        let chunk: Chunk<L::Boundary> = open(&format!("split-chunk-{database}-1.json"));
+        let progress: Progress<L> = open(&format!("position-log-{database}-1.json"));
+        assert_eq!((start.time, progress.place.first, progress.sequence()), (1_700_000_000, 4, 16));
+        assert!(progress.place.point == start.point && progress.end.is_some());
+        assert!(chunk.is_unread && chunk.range.is_some() && chunk.since.is_some());
+        let seam = &progress.seams["shop.t"];
+        assert!(seam.since == chunk.since && seam.described.is_none());
+        assert!(seam.chunks == [(chunk.range, chunk.described), (None, None)]);
+    }
+
+    #[test]
+    fn stored_splits_and_positions_keep_their_form() {
+        check_fixtures(crate::mysql::BinlogFactory, "mysql");
+        check_fixtures(crate::postgres::WalFactory, "postgres");
+    }
+}

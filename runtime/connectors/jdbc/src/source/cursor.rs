@@ -84,3 +84,15 @@ impl Window {
         Ok(if self.nulls { format!("({condition} OR {})", key.is_null()) } else { condition })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_cursor_keeps_its_form() {
+        let cursor: Cursor = crate::fixtures::open("cursor-1.json");
+        let reached = Reached { column: "at".to_owned(), value: Some("7".to_owned()) };
+        assert_eq!((&cursor["shop.a"], cursor["shop.b"].value.as_deref()), (&reached, None));
+    }
+}

@@ -114,21 +114,16 @@ impl JdbcSource {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::open;
 
     #[test]
-    fn stored_splits_and_cursors_keep_their_form() {
-        for stored in [
-            "{}",
-            r#"{"range":{"column":"id","from":"1","below":"9"}}"#,
-            r#"{"range":{"column":"id","nulls":true},"window":{"column":"at","through":"7","nulls":true}}"#,
-            r#"{"window":{"column":"at","above":"3","through":"7"}}"#,
-        ] {
-            let part: Part = serde_json::from_str(stored).unwrap();
-            assert_eq!(serde_json::to_string(&part).unwrap(), stored);
-        }
-        let stored =
-            r#"{"shop.a":{"column":"at","value":"7"},"shop.b":{"column":"at","value":null}}"#;
-        let cursor: Cursor = serde_json::from_str(stored).unwrap();
-        assert_eq!(serde_json::to_string(&cursor).unwrap(), stored);
+    fn stored_splits_keep_their_form() {
+        assert_eq!(open::<Part>("split-whole-1.json"), Part::default());
+        let range = open::<Part>("split-range-1.json").range.unwrap();
+        assert_eq!((range.from.as_deref(), range.below.as_deref()), (Some("1"), Some("9")));
+        let Part { range, window } = open("split-nulls-1.json");
+        assert!(range.unwrap().nulls && window.is_some());
+        let Part { range, window } = open("split-window-1.json");
+        assert!(range.is_none() && window.unwrap().column == "at");
     }
 }

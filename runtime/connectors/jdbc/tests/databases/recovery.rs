@@ -81,6 +81,21 @@ async fn a_successor_gets_past_the_locks_of_a_frozen_writer_which_then_commits_n
 }
 
 #[tokio::test]
+async fn a_table_of_commits_of_the_first_layout_is_taken_over() {
+    for space in Space::all() {
+        space.sql(include_str!("../../fixtures/commits-1.sql").trim_end().trim_end_matches(';'));
+        let options = space.table_sink(json!({"is_exactly_once": true}));
+        let mut attempt = Attempt::start(&options, 3).await;
+        assert_eq!(attempt.receipts, [Receipt("a receipt".to_owned())]);
+        attempt.send(1, 1).await.unwrap();
+        attempt.commit("another").await.unwrap();
+        // The writer's row and the notes go with the run, and the guard of the save modes stays.
+        attempt.sink.retire(&attempt.context).await.unwrap();
+        assert_eq!(space.sql("SELECT shard FROM seatunnel_commits"), "-1");
+    }
+}
+
+#[tokio::test]
 async fn a_thawed_writer_puts_no_stale_row_over_a_newer_one() {
     for space in Space::all() {
         let options = space.table_sink(json!({"max_retries": 3}));

@@ -8,7 +8,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use seatunnel_api::Fault;
 use seatunnel_fuzz::{any_of, fuzz, fuzz_text};
-use serde_json::json;
 
 use super::cursor::Cursor;
 use super::events::{Events, Header};
@@ -16,8 +15,9 @@ use super::gtid::{Gtid, Gtids, Origin};
 use super::inflate::Inflater;
 use super::kind;
 use super::packets::Packets;
-use super::position::{Point, Stamp};
+use super::position::{Boundary, Point, Stamp};
 use super::transaction::{Opening, prepared_xid};
+use crate::fixtures;
 
 const UUID: &str = "3e11fa47-71ca-11e1-9e33-c80aa9429562";
 
@@ -126,22 +126,14 @@ fn mariadb_s_events_are_inflated_within_a_limit() {
 
 #[test]
 fn checkpoints_keep_these_forms() {
-    let stored = json!({
-        "server": UUID, "file": "binlog.000012", "position": 900, "created": 1_700_000_000,
-        "gtids": format!("{UUID}:1-5:8,{UUID}:tag:1"), "prepared": {"x'61',x'',1": {"shop.t": true}},
-    });
-    let point: Point = serde_json::from_value(stored.clone()).unwrap();
-    assert_eq!(json!(point), stored);
-    assert_eq!(
-        json!(point.boundary()),
-        json!({"server": UUID, "at": [12, 900], "gtids": stored["gtids"]})
-    );
+    let point: Point = fixtures::open("point-mysql-1.json");
+    assert_eq!((point.server.as_str(), point.position, point.prepared.len()), (UUID, 900, 1));
+    assert_eq!(point.boundary(), fixtures::open::<Boundary>("boundary-mysql-1.json"));
 
     let point = Point::new("1", "log.000002", 4);
-    assert_eq!(json!(point.boundary()), json!({"server": "1", "at": [2, 4]}));
+    assert_eq!(point.boundary(), fixtures::open::<Boundary>("boundary-mariadb-1.json"));
     let point = Point { gtids: Gtids::parse("1-2-7,0-1-5"), by_gtids: true, ..point };
-    let stored = json!({"server": "1", "file": "log.000002", "position": 4, "gtids": "0-1-5,1-2-7", "byGtids": true});
-    assert_eq!(json!(point), stored);
+    assert_eq!(point, fixtures::open::<Point>("point-mariadb-1.json"));
 }
 
 #[test]

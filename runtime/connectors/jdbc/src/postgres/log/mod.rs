@@ -308,3 +308,31 @@ fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
     proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }
+
+#[cfg(test)]
+mod tests {
+    use seatunnel_api::{Diagnostics, Location};
+
+    use super::*;
+    use crate::dialect::Settings;
+
+    /// A run releases only the holdings whose words are those that its state has.
+    #[test]
+    fn stored_holdings_keep_their_words() {
+        let mut settings =
+            Settings::parse("jdbc:postgresql://db/shop", &Location::at_path("url")).unwrap();
+        let wal = Wal {
+            server: Arc::new(Server::new(&mut settings, &mut Diagnostics::new()).unwrap()),
+            slot: None,
+            publication: None,
+            startup: Startup::Initial,
+            requires_full_identity: false,
+            is_borrowing: false.into(),
+            confirmer: Mutex::default(),
+        };
+        let mut run = RunContext::default();
+        (run.run_id, run.source_id) = ("r7".into(), "s1".into());
+        let stored: Vec<String> = crate::fixtures::open("holdings-postgres-1.json");
+        assert_eq!(wal.holdings(&run), stored);
+    }
+}

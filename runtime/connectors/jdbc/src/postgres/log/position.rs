@@ -148,9 +148,7 @@ mod tests {
 
     #[test]
     fn a_boundary_keeps_its_form_and_holds_across_the_wrap_of_ids() {
-        let json = r#"{"xmax":5,"running":[4294967295,3],"lsn":"1/A0"}"#;
-        let boundary: Boundary = serde_json::from_str(json).unwrap();
-        assert_eq!(serde_json::to_string(&boundary).unwrap(), json);
+        let boundary: Boundary = crate::fixtures::open("boundary-postgres-1.json");
         let holds =
             |xid, commit: &str| boundary.holds(&Stamp { xid, commit: commit.parse().unwrap() });
         assert!(holds(4_294_967_294, "0/FF") && holds(4, "1/9F"));

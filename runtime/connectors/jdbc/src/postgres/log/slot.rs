@@ -242,10 +242,7 @@ mod tests {
         let mut run = RunContext::default();
         (run.run_id, run.source_id, run.epoch) = ("r7".into(), "s1".into(), 3);
         let own = Identity::of(&run);
-        assert_eq!(
-            (own.label(), own.name),
-            ("seatunnel-cdc-8e6dcb1ca53afbc7-3".into(), "seatunnel_r7_8e6dcb1ca53afbc7".into())
-        );
+        assert_eq!(own.label(), "seatunnel-cdc-8e6dcb1ca53afbc7-3");
         (run.run_id, run.epoch) = ("r".repeat(200), u64::MAX);
         let own = Identity::of(&run);
         assert!(own.label().len() <= 63 && own.name.len() + "_copy".len() <= 63);

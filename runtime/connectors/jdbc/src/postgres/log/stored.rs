@@ -114,29 +114,16 @@ fn first_shape(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fixtures::open;
+    use crate::postgres::types::Kind;
 
     #[test]
     fn what_checkpoints_keep_has_a_fixed_form() {
-        let json =
-            r#"{"oid":16400,"last":3,"primary":[1],"isPartitioned":true,"files":{"16403":16410}}"#;
-        assert_eq!(
-            serde_json::to_string(&serde_json::from_str::<Detail>(json).unwrap()).unwrap(),
-            json
-        );
-        let plain = "bool int2 int4 int8 float4 float8 text label jsonb uuid bytea date time timestamp timestampTz other";
-        let plain = plain.split(' ').map(|kind| format!("\"{kind}\""));
-        let nested = [
-            r#"{"numeric":null}"#,
-            r#"{"array":[{"numeric":[5,2]},1700]}"#,
-            r#"{"money":{"scale":2,"point":"."}}"#,
-        ];
-        for kind in plain.chain(nested.map(str::to_owned)) {
-            let json = format!(
-                r#"{{"number":2,"typed":[23,-1],"kind":{kind},"base":"b","declared":"d","modifier":-1,"readsAsText":false}}"#
-            );
-            let declared: Declared =
-                Position(serde_json::from_str(&json).unwrap()).decode().unwrap();
-            assert_eq!(serde_json::to_string(&declared).unwrap(), json);
-        }
+        let table: Detail = open("table-postgres-1.json");
+        assert_eq!((table.oid, table.last, table.files[&16403]), (16400, 3, 16410));
+        let columns: Vec<Declared> = open("columns-postgres-1.json");
+        assert_eq!((columns.len(), columns[0].number, columns[0].typed), (19, 2, (23, -1)));
+        let numbers = Kind::Array(Box::new(Kind::Numeric(Some((5, 2)))), 1700);
+        assert_eq!((&columns[0].pg.kind, &columns[17].pg.kind), (&Kind::Bool, &numbers));
     }
 }

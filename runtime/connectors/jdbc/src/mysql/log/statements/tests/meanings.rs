@@ -165,17 +165,8 @@ async fn a_shape_is_stored_in_one_form_and_adopted_by_name() {
         CHARSET latin1; CREATE VIEW v AS SELECT 1; CREATE TABLE n (a int NOT NULL, UNIQUE u (a)) CHARSET ascii";
     bench.sql(table).await;
     let old = bench.shape("t").await;
-    let expected = serde_json::json!({
-        "columns": [
-            {"name": "id", "declared": "int(11)"},
-            {"name": "a", "declared": "char(2) COLLATE latin1_swedish_ci", "nullable": true, "default": "x"},
-            {"name": "b", "declared": "tinyint(1)", "nullable": true, "default": true},
-        ],
-        "key": ["id"],
-        "detail": {"collation": "latin1_swedish_ci", "primaryKey": ["id"], "counter": "id"},
-    });
-    assert_eq!(serde_json::to_value(&old).unwrap(), expected);
-    let detail = serde_json::json!({"collation": "ascii_general_ci", "keyIndex": "u"});
+    assert_eq!(old, crate::fixtures::open::<Shape>("shape-mysql-1.json"));
+    let detail: serde_json::Value = crate::fixtures::open("table-mysql-1.json");
     assert_eq!(bench.shape("n").await.detail, detail);
     let others = describe(&bench.server, &[bench.path("v"), bench.path("missing")]).await.unwrap();
     assert!(matches!(others[..], [None, None]));
