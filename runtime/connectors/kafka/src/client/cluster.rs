@@ -104,9 +104,13 @@ impl Native {
         if partitions.is_empty() {
             return Ok(HashMap::new());
         }
-        // That is what librdkafka calls a partition whose leader it has no connection to.
         let leaderless = |failure: Failure| match failure.code {
+            // That is what librdkafka calls a partition whose leader it has no connection to.
             ErrorCode::UnknownPartition => ErrorCode::LeaderNotAvailable.into(),
+            // A leader may hear of its partition later than the broker that named it did.
+            ErrorCode::UnknownTopicOrPartition => {
+                Failure { code: ErrorCode::LeaderNotAvailable, ..failure }
+            }
             _ => failure,
         };
         self.patiently(self.timeouts.lookup, |left| {

@@ -9,4 +9,5 @@ mod security;
 mod sink;
 mod source;
 mod streams;
+mod topics;
 mod transactions;
