@@ -3,7 +3,7 @@
 //! librdkafka bounds each queue alone, so all partitions share one, and memory does not grow with
 //! their number. A thread sorts what arrives into inboxes, a thousand messages at a time.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Instant;
 
@@ -69,6 +69,10 @@ struct Inbox {
     arrived: Arc<Notify>,
     failure: Option<Failure>,
     is_open: bool,
+    /// Whether the deletion of its topic is news for the reader, and not a failure.
+    may_vanish: bool,
+    /// That news, until the reader takes it.
+    has_vanished: bool,
     partition: Partition,
     topic: Arc<Topic>,
 }
@@ -120,6 +124,7 @@ impl Fetcher {
         self: &Arc<Self>,
         partition: &Partition,
         offset: i64,
+        may_vanish: bool,
     ) -> Result<Option<Subscription>, Fault> {
         let failed = |failure| self.client.fault(&format!("cannot read {partition}"), failure);
         let topic = Arc::new(Topic::new(&self.client.native, &partition.topic).map_err(failed)?);
@@ -142,6 +147,8 @@ impl Fetcher {
             arrived: Arc::clone(&arrived),
             failure: None,
             is_open: true,
+            may_vanish,
+            has_vanished: false,
             partition: partition.clone(),
             topic,
         };
@@ -168,6 +175,7 @@ impl Shared {
         let patience = self.queue.native().timeouts.request / 2;
         let mut messages = Vec::with_capacity(SORTED_AT_ONCE);
         let (mut quiet_since, mut was_unreachable) = (Instant::now(), false);
+        let (mut looked, mut missing) = (Instant::now(), HashSet::new());
         loop {
             let is_stuck = |state: &mut State| {
                 state.bytes >= self.most_bytes && state.stopping.is_empty() && !state.is_closed
@@ -185,12 +193,16 @@ impl Shared {
             }
             // SAFETY: messages go to inboxes and subscriptions, which both keep the client alive.
             unsafe { Message::receive(&self.queue, patience, &mut messages) };
+            if looked.elapsed() >= patience {
+                missing = self.missing_topics(&missing).unwrap_or_default();
+                looked = Instant::now();
+            }
             if !messages.is_empty() {
                 self.sort(&mut messages);
                 (quiet_since, was_unreachable) = (Instant::now(), false);
             } else if quiet_since.elapsed() >= patience {
                 // librdkafka retries for ever, which would make an outage look like a quiet topic.
-                let failure = self.probe().err();
+                let failure = self.probe(&missing).err();
                 if let Some(failure) = failure.as_ref().filter(|_| was_unreachable) {
                     lock(&self.state).fail(failure);
                 }
@@ -199,9 +211,38 @@ impl Shared {
         }
     }
 
-    fn probe(&self) -> Result<(), Failure> {
+    /// The topics that may vanish and that the brokers lack. A broker may be behind, so readers
+    /// are told only of those that were missing `before` too.
+    fn missing_topics(&self, before: &HashSet<String>) -> Result<HashSet<String>, Failure> {
+        let mut unseen: HashSet<String> = (lock(&self.state).inboxes.values())
+            .filter(|inbox| inbox.is_open && inbox.may_vanish)
+            .map(|inbox| inbox.partition.topic.clone())
+            .collect();
+        if unseen.is_empty() {
+            return Ok(unseen);
+        }
+        let (native, mut missing) = (self.queue.native(), HashSet::new());
+        for topic in native.topics()?.iter().filter(|topic| !topic.partitions.is_empty()) {
+            unseen.remove(&topic.name);
+        }
+        // The list also lacks a topic that the account may no longer see.
+        for name in unseen {
+            if native.topic(&name)?.is_none() {
+                missing.insert(name);
+            }
+        }
+        for inbox in lock(&self.state).inboxes.values_mut().filter(|inbox| inbox.may_vanish) {
+            let topic = &inbox.partition.topic;
+            inbox.has_vanished = missing.contains(topic) && before.contains(topic);
+            inbox.arrived.notify_one();
+        }
+        Ok(missing)
+    }
+
+    fn probe(&self, missing: &HashSet<String>) -> Result<(), Failure> {
         let open: Vec<Partition> = (lock(&self.state).inboxes.values())
             .filter(|inbox| inbox.is_open)
+            .filter(|inbox| !inbox.may_vanish || !missing.contains(&inbox.partition.topic))
             .map(|inbox| inbox.partition.clone())
             .collect();
         self.queue.native().offsets(&open, Mark::Latest).map(drop)
@@ -249,8 +290,8 @@ pub(crate) struct Subscription {
 }
 
 impl Subscription {
-    /// Waits until there is a message.
-    pub(crate) async fn ready(&mut self) -> Result<(), Fault> {
+    /// Waits until there is a message. Now and then it says no instead, while the topic is deleted.
+    pub(crate) async fn ready(&mut self) -> Result<bool, Fault> {
         while self.peek().is_none() {
             let failure = (lock(&self.fetcher.shared.state).inboxes.get(&self.origin))
                 .and_then(|inbox| Some((inbox.failure.clone()?, inbox.partition.clone())));
@@ -260,9 +301,14 @@ impl Subscription {
                     .client
                     .fault(&format!("cannot read {partition}"), failure));
             }
+            let has_vanished = (lock(&self.fetcher.shared.state).inboxes.get_mut(&self.origin))
+                .is_some_and(|inbox| std::mem::take(&mut inbox.has_vanished));
+            if has_vanished {
+                return Ok(false);
+            }
             self.arrived.notified().await;
         }
-        Ok(())
+        Ok(true)
     }
 
     /// The next message, if it has arrived.

@@ -6,7 +6,7 @@ mod rows;
 mod start;
 mod topic_table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -65,6 +65,7 @@ impl Factory for KafkaSourceFactory {
             cluster: OnceCell::new(),
             fetchers: tokio::sync::Mutex::default(),
             uncommitted: Mutex::default(),
+            deleted: Arc::default(),
         })
     }
 }
@@ -120,6 +121,8 @@ pub(crate) struct KafkaSource {
     fetchers: tokio::sync::Mutex<Vec<Arc<Fetcher>>>,
     /// Acknowledged offsets that the group does not have yet.
     uncommitted: Mutex<BTreeMap<Partition, i64>>,
+    /// The partitions whose readers have found their topics deleted.
+    deleted: Arc<Mutex<HashSet<Partition>>>,
 }
 
 impl KafkaSource {
@@ -204,11 +207,12 @@ impl KafkaSource {
         &self,
         partition: &Partition,
         offset: i64,
+        may_vanish: bool,
         context: &ReadContext,
     ) -> Result<Subscription, Fault> {
         let mut fetchers = self.fetchers.lock().await;
         for fetcher in fetchers.iter() {
-            if let Some(subscription) = fetcher.subscribe(partition, offset)? {
+            if let Some(subscription) = fetcher.subscribe(partition, offset, may_vanish)? {
                 return Ok(subscription);
             }
         }
@@ -222,7 +226,7 @@ impl KafkaSource {
         let fetcher = Fetcher::connect(&self.connection, prefetch).await?;
         fetchers.push(Arc::clone(&fetcher));
         fetcher
-            .subscribe(partition, offset)?
+            .subscribe(partition, offset, may_vanish)?
             .ok_or_else(|| Fault::internal("a new consumer is in use"))
     }
 }
@@ -284,7 +288,8 @@ impl Source for KafkaSource {
         let next = context.resume.as_ref().map_or(Ok(span.start), Position::decode)?;
         let mut subscription = None;
         if span.end.is_none_or(|end| next < end) {
-            subscription = Some(self.subscribe(&span.partition, next, context).await?);
+            subscription =
+                Some(self.subscribe(&span.partition, next, table.has_pattern(), context).await?);
         }
         Ok(Box::new(PartitionReader {
             subscription,
@@ -294,6 +299,8 @@ impl Source for KafkaSource {
             policy: self.options.policy,
             context: context.clone(),
             skipped: 0,
+            deleted: Arc::clone(&self.deleted),
+            is_deleted: false,
         }))
     }
 
@@ -304,6 +311,7 @@ impl Source for KafkaSource {
         for (split, position) in reached {
             lock(&self.uncommitted).insert(split.detail::<Span>()?.partition, position.decode()?);
         }
+        lock(&self.uncommitted).retain(|partition, _| !lock(&self.deleted).contains(partition));
         let offsets: Vec<_> = lock(&self.uncommitted).clone().into_iter().collect();
         if offsets.is_empty() {
             return Ok(());
@@ -334,6 +342,7 @@ impl Source for KafkaSource {
         }
         let endless = places.iter().filter(|(_, span)| span.end.is_none());
         let mut endless: Vec<_> = endless.map(|(_, span)| span.partition.clone()).collect();
+        endless.retain(|partition| !lock(&self.deleted).contains(partition));
         endless.sort();
         endless.dedup();
         let latest = start::offsets(&self.client, &endless, Mark::Latest).await?;

@@ -1,5 +1,8 @@
 //! Reads one partition.
 
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+
 use seatunnel_api::{
     Code, Fault, Output, Position, ReadContext, ReadStatus, SplitReader, async_trait,
 };
@@ -7,7 +10,8 @@ use seatunnel_api::{
 use super::options::ErrorPolicy;
 use super::rows::Rows;
 use super::start::Span;
-use crate::client::{Message, Subscription};
+use crate::client::{Message, Partition, Subscription};
+use crate::lock;
 
 pub(super) struct PartitionReader {
     /// `None` if there was nothing to read.
@@ -19,9 +23,26 @@ pub(super) struct PartitionReader {
     pub(super) policy: ErrorPolicy,
     pub(super) context: ReadContext,
     pub(super) skipped: u64,
+    /// The source's partitions whose topics are deleted, and whether this one is among them.
+    pub(super) deleted: Arc<Mutex<HashSet<Partition>>>,
+    pub(super) is_deleted: bool,
 }
 
 impl PartitionReader {
+    fn note_deleted(&mut self, is_deleted: bool) {
+        if std::mem::replace(&mut self.is_deleted, is_deleted) == is_deleted {
+            return;
+        }
+        let (partition, next) = (&self.span.partition, self.next);
+        if is_deleted {
+            tracing::warn!("{partition} was deleted; any messages from offset {next} on are lost");
+            lock(&self.deleted).insert(partition.clone());
+        } else {
+            tracing::warn!("{partition} is back; its messages before offset {next} are not read");
+            lock(&self.deleted).remove(partition);
+        }
+    }
+
     /// The first offset that the next read must not give.
     fn limit(&self) -> i64 {
         let stops = self.context.stops.iter().filter_map(|stop| i64::try_from(*stop).ok());
@@ -92,7 +113,12 @@ impl PartitionReader {
 impl SplitReader for PartitionReader {
     async fn read(&mut self, output: &mut Output) -> Result<ReadStatus, Fault> {
         if let Some(subscription) = &mut self.subscription {
-            subscription.ready().await?;
+            let has_message = subscription.ready().await?;
+            self.note_deleted(!has_message);
+        }
+        if self.is_deleted {
+            // An endless split stays, or a new topic of its name would be passed over in silence.
+            return Ok(if self.span.end.is_some() { ReadStatus::End } else { ReadStatus::More });
         }
         let Some(mut subscription) = self.subscription.take() else { return Ok(ReadStatus::End) };
         let drained = self.drain(&mut subscription, output);

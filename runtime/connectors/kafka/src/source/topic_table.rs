@@ -153,6 +153,10 @@ impl TopicTable {
         Ok(Self { table, body, headers, start, location: topic.location.clone(), topics })
     }
 
+    pub(super) fn has_pattern(&self) -> bool {
+        matches!(self.topics, Topics::Matching(_))
+    }
+
     /// Its topics that exist, and the names of those that do not.
     pub(super) async fn look_up(
         &self,
