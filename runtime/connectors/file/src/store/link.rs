@@ -111,8 +111,20 @@ impl<S: Server> Link<S> {
     }
 
     async fn children(&self, folder: &str, deep: bool) -> Result<Vec<Child>, Fault> {
-        let listed = self.call(0, async |server| server.children(folder, deep).await);
-        let mut children = listed.await?.unwrap_or_default();
+        let (mut children, mut token) = (Vec::<Child>::new(), None::<String>);
+        loop {
+            let page = async |server: &S| {
+                let mut next = token.clone();
+                let found = server.children(folder, deep, &mut next).await?;
+                Ok::<_, Fault>((found.unwrap_or_default(), next))
+            };
+            let (found, next) = self.call(0, page).await?;
+            children.extend(found);
+            token = next;
+            if token.is_none() {
+                break;
+            }
+        }
         let is_name = |name: &str| !matches!(name, "" | "." | "..") && !name.contains('/');
         children.retain(|child| S::HOLDS_OBJECTS || is_name(&child.name));
         Ok(children)

@@ -44,7 +44,15 @@ pub(super) trait Server: Send + Sync + 'static {
 
     /// What a folder holds, or `None` if it is missing. With `deep`, a store of objects gives all
     /// the keys below it.
-    async fn children(&self, folder: &str, deep: bool) -> Result<Option<Vec<Child>>, Fault>;
+    ///
+    /// A server that lists in pages gives the one that `token` names, or else the first, and leaves
+    /// the next one's token there.
+    async fn children(
+        &self,
+        folder: &str,
+        deep: bool,
+        token: &mut Option<String>,
+    ) -> Result<Option<Vec<Child>>, Fault>;
 
     /// The names of the links in a folder, if `children` may take them for folders.
     async fn links(&self, _folder: &str) -> Result<Vec<String>, Fault> {

@@ -51,6 +51,9 @@ pub(crate) struct Bucket {
     pub(crate) is_write_only: bool,
     pub(crate) failing_deletes: usize,
     pub(crate) copies: usize,
+    /// Whether a listing has one key on each page, and every other request for one fails.
+    pub(crate) lists_fitfully: bool,
+    pub(crate) listings: usize,
 }
 
 impl Bucket {
@@ -92,15 +95,25 @@ impl Bucket {
     ) -> (u16, String) {
         let status = match (method, source) {
             ("GET", _) => {
-                let prefix = key.split('&').find_map(|pair| pair.strip_prefix("prefix=")).unwrap();
-                let found = self.sizes.iter().filter(|(key, _)| key.starts_with(prefix));
-                let objects = String::from_iter(found.flat_map(|(key, size)| {
+                self.listings += 1;
+                if self.lists_fitfully && self.listings & 1 == 0 {
+                    return (503, String::new());
+                }
+                let asked = |name: &str| key.split('&').find_map(|pair| pair.strip_prefix(name));
+                let prefix = asked("prefix=").unwrap();
+                let from: usize = asked("continuation-token=").map_or(0, |at| at.parse().unwrap());
+                let mut found =
+                    self.sizes.iter().filter(|(key, _)| key.starts_with(prefix)).skip(from);
+                let page = found.by_ref().take(if self.lists_fitfully { 1 } else { usize::MAX });
+                let objects = String::from_iter(page.flat_map(|(key, size)| {
                     [
                         format!("<Contents><Key>{key}</Key><Size>{size}</Size>"),
                         "<LastModified/></Contents>".into(),
                     ]
                 }));
-                return (200, format!("<Page><IsTruncated>false</IsTruncated>{objects}</Page>"));
+                let more = format!("<IsTruncated>{}</IsTruncated>", found.next().is_some());
+                let next = format!("<NextContinuationToken>{}</NextContinuationToken>", from + 1);
+                return (200, format!("<Page>{more}{next}{objects}</Page>"));
             }
             ("HEAD", _) | (_, Some(_)) if self.is_write_only => 403,
             ("HEAD", _) => match self.sizes.get(key) {

@@ -61,6 +61,15 @@ async fn an_empty_object_does_not_hide_the_folder_of_its_name() {
 }
 
 #[tokio::test]
+async fn a_listing_goes_on_at_the_page_that_failed() {
+    let sizes = (0..5).map(|number| (format!("out/{number}.csv"), 4)).collect();
+    let (_, options) = Bucket { sizes, lists_fitfully: true, ..Bucket::default() }.serve();
+    let source = source(with(options, json!({"file_format_type": "csv", "schema": schema()})));
+    let context = SplitContext::new([people(json!([])).table().clone()], 1);
+    assert_eq!(source.splits(&context).await.unwrap().len(), 5);
+}
+
+#[tokio::test]
 async fn a_refusal_of_size_is_not_taken_for_a_missing_file() {
     let (site, _) = ftp(&[("SIZE", "SIZE /none"), ("MLSD", "NONE")]);
     let fault = write_one(site.options.clone()).await.unwrap_err();

@@ -199,7 +199,12 @@ impl Server for Ftp {
         .await
     }
 
-    async fn children(&self, folder: &str, _: bool) -> Result<Option<Vec<Child>>, Fault> {
+    async fn children(
+        &self,
+        folder: &str,
+        _: bool,
+        _: &mut Option<String>,
+    ) -> Result<Option<Vec<Child>>, Fault> {
         let list = async || {
             self.step(("list", folder, None), async |line| {
                 listing::children(&mut line.ftp, self.login.names, folder).await

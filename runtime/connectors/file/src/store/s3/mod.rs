@@ -130,41 +130,45 @@ impl Server for Bucket {
         }
     }
 
-    async fn children(&self, folder: &str, deep: bool) -> Result<Option<Vec<Child>>, Fault> {
-        let (prefix, mut children, mut token) = (prefix(folder), Vec::new(), None::<String>);
-        loop {
-            let more = [
-                (!deep).then_some(("delimiter", "/")),
-                token.as_deref().map(|token| ("continuation-token", token)),
-            ];
-            let page = self.page(&prefix, &more.into_iter().flatten().collect::<Vec<_>>()).await?;
-            for Object { key, size, last_modified, e_tag } in page.contents {
-                let Some(name) = key.strip_prefix(&prefix).filter(|name| !name.is_empty()) else {
-                    continue;
-                };
-                let seconds =
-                    DateTime::parse_from_rfc3339(&last_modified).ok().map(|at| at.timestamp());
-                // Hadoop and the consoles mark a folder with an object whose key ends in a slash.
-                children.push(match name.strip_suffix('/') {
-                    Some(name) => Child { name: name.to_owned(), kind: Some(Kind::Folder) },
-                    None => Child {
-                        name: name.to_owned(),
-                        kind: Some(Kind::File(stat(size, seconds, &e_tag))),
-                    },
-                });
-            }
-            match page.next_continuation_token.filter(|next| Some(next) != token.as_ref()) {
-                _ if !page.is_truncated => return Ok(Some(children)),
-                Some(next) => token = Some(next),
-                None => {
-                    return Err(Fault::io(
-                        format!("cannot list {}/{prefix}", self.url),
-                        "the server gives only a part",
-                    )
-                    .hint("use a server that has ListObjectsV2"));
-                }
+    async fn children(
+        &self,
+        folder: &str,
+        deep: bool,
+        token: &mut Option<String>,
+    ) -> Result<Option<Vec<Child>>, Fault> {
+        let (prefix, mut children, asked) = (prefix(folder), Vec::new(), token.take());
+        let more = [
+            (!deep).then_some(("delimiter", "/")),
+            asked.as_deref().map(|asked| ("continuation-token", asked)),
+        ];
+        let page = self.page(&prefix, &more.into_iter().flatten().collect::<Vec<_>>()).await?;
+        for Object { key, size, last_modified, e_tag } in page.contents {
+            let Some(name) = key.strip_prefix(&prefix).filter(|name| !name.is_empty()) else {
+                continue;
+            };
+            let seconds =
+                DateTime::parse_from_rfc3339(&last_modified).ok().map(|at| at.timestamp());
+            // Hadoop and the consoles mark a folder with an object whose key ends in a slash.
+            children.push(match name.strip_suffix('/') {
+                Some(name) => Child { name: name.to_owned(), kind: Some(Kind::Folder) },
+                None => Child {
+                    name: name.to_owned(),
+                    kind: Some(Kind::File(stat(size, seconds, &e_tag))),
+                },
+            });
+        }
+        match page.next_continuation_token.filter(|next| Some(next) != asked.as_ref()) {
+            _ if !page.is_truncated => {}
+            Some(next) => *token = Some(next),
+            None => {
+                return Err(Fault::io(
+                    format!("cannot list {}/{prefix}", self.url),
+                    "the server gives only a part",
+                )
+                .hint("use a server that has ListObjectsV2"));
             }
         }
+        Ok(Some(children))
     }
 
     async fn read(&self, file: &Entry, range: Range<u64>) -> Result<Vec<u8>, Fault> {

@@ -152,7 +152,12 @@ impl Server for Sftp {
         .await
     }
 
-    async fn children(&self, folder: &str, _: bool) -> Result<Option<Vec<Child>>, Fault> {
+    async fn children(
+        &self,
+        folder: &str,
+        _: bool,
+        _: &mut Option<String>,
+    ) -> Result<Option<Vec<Child>>, Fault> {
         self.step(("list", folder), async |session| {
             let handle = match session.raw.opendir(folder).await {
                 Err(error) if has_status(&error, StatusCode::NoSuchFile) => return Ok(None),
