@@ -15,8 +15,9 @@ use super::server::{Child, Server, join, unreachable};
 use super::spool::{Parked, Spool};
 use super::{Kind, Stat, is_visible};
 
-/// How long a server that has answered before may be away, and one that never has.
-const PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(20)];
+/// How long a server that has never answered may be away, and one that has. The first is short, as
+/// the address may be wrong.
+const PATIENCE: [Duration; 2] = [Duration::from_secs(5), Duration::from_secs(20)];
 /// A call may make no progress for this long, and a second more for each `SLOWEST_DISK` bytes that
 /// the server stores before it answers.
 const SILENCE: Duration = Duration::from_secs(60);
@@ -66,7 +67,8 @@ impl<S: Server> Link<S> {
             let answer = progress.unless_stalled(silence, call(&self.server)).await;
             match answer.unwrap_or_else(|| Err(stalled())) {
                 Err(fault) if fault.code == Code::Unavailable => {
-                    let patience = PATIENCE[usize::from(self.has_answered.load(Relaxed))];
+                    let is_there = self.has_answered.load(Relaxed) || self.server.has_replied();
+                    let patience = PATIENCE[usize::from(is_there)];
                     if away_since.get_or_insert(progress.last()).elapsed() + pause > patience {
                         return Err(fault);
                     }

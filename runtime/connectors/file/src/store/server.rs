@@ -30,6 +30,11 @@ pub(super) trait Server: Send + Sync + 'static {
     /// Its URL without a path, such as `sftp://host:22`.
     fn url(&self) -> &str;
 
+    /// Whether it is known to be there, though it may have turned every call away.
+    fn has_replied(&self) -> bool {
+        false
+    }
+
     /// What has this path. A link is followed.
     async fn kind(&self, path: &str) -> Result<Kind, Fault>;
 

@@ -49,6 +49,7 @@ pub(crate) struct Bucket {
     pub(crate) sizes: BTreeMap<String, usize>,
     /// Whether the account lacks `s3:GetObject`.
     pub(crate) is_write_only: bool,
+    pub(crate) failing_requests: usize,
     pub(crate) failing_deletes: usize,
     pub(crate) copies: usize,
     /// Whether a listing has one key on each page, and every other request for one fails.
@@ -94,6 +95,10 @@ impl Bucket {
         size: usize,
     ) -> (u16, String) {
         let status = match (method, source) {
+            _ if self.failing_requests > 0 => {
+                self.failing_requests -= 1;
+                503
+            }
             ("GET", _) => {
                 self.listings += 1;
                 if self.lists_fitfully && self.listings & 1 == 0 {

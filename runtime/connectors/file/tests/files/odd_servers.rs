@@ -70,6 +70,14 @@ async fn a_listing_goes_on_at_the_page_that_failed() {
 }
 
 #[tokio::test]
+async fn a_bucket_that_is_busy_at_the_first_call_is_waited_for() {
+    // The pauses after these add up to more than a server that never answered is given.
+    let (bucket, options) = Bucket { failing_requests: 7, ..Bucket::default() }.serve();
+    write_one(options).await.unwrap();
+    assert_eq!(bucket.lock().unwrap().sizes.len(), 1);
+}
+
+#[tokio::test]
 async fn a_refusal_of_size_is_not_taken_for_a_missing_file() {
     let (site, _) = ftp(&[("SIZE", "SIZE /none"), ("MLSD", "NONE")]);
     let fault = write_one(site.options.clone()).await.unwrap_err();

@@ -49,6 +49,7 @@ pub(super) struct Bucket {
     pub(super) encryption: Vec<(&'static str, String)>,
     region: Mutex<String>,
     has_had_keys: AtomicBool,
+    pub(super) has_replied: AtomicBool,
     session: OnceCell<(reqwest::Client, Option<AwsCredentialProvider>)>,
 }
 
@@ -109,8 +110,8 @@ impl Bucket {
         identity: Identity,
     ) -> Self {
         let (url, region) = (format!("{scheme}://{name}"), Mutex::new(region));
-        let (encryption, has_had_keys, session) = Default::default();
-        Self { name, url, base, identity, encryption, region, has_had_keys, session }
+        let (encryption, has_had_keys, has_replied, session) = Default::default();
+        Self { name, url, base, identity, encryption, region, has_had_keys, has_replied, session }
     }
 
     fn credentials(&self) -> Result<Option<AwsCredentialProvider>, Fault> {
@@ -241,6 +242,7 @@ impl Bucket {
         loop {
             let region = locked(&self.region).clone();
             let reply = self.send_once(request, &region).await?;
+            self.has_replied.store(true, Relaxed);
             let status = reply.status().as_u16();
             if reply.status().is_success() {
                 return Ok(Answer { status, result: Ok(reply) });

@@ -9,6 +9,7 @@ mod options;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use chrono::DateTime;
 use percent_encoding::percent_decode_str;
@@ -100,6 +101,10 @@ impl Server for Bucket {
 
     fn url(&self) -> &str {
         &self.url
+    }
+
+    fn has_replied(&self) -> bool {
+        self.has_replied.load(Relaxed)
     }
 
     async fn kind(&self, path: &str) -> Result<Kind, Fault> {
