@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::stream;
-use object_store::aws::{AmazonS3Builder, AwsAuthorizer, AwsCredential, AwsCredentialProvider};
+use object_store::aws::{
+    AmazonS3Builder, AmazonS3ConfigKey as Key, AwsAuthorizer, AwsCredential, AwsCredentialProvider,
+};
 use object_store::client::{HttpRequest, HttpRequestBody};
 use object_store::{RetryConfig, StaticCredentialProvider};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -101,6 +103,15 @@ fn denied(message: impl Into<String>) -> Fault {
     )
 }
 
+/// Where a web identity gets its keys. A private network may reach only its own region's STS.
+fn sts_endpoint(variables: &AmazonS3Builder, bucket_region: &str) -> String {
+    let own = variables.get_config_value(&Key::Region).filter(|region| is_word(region));
+    let region = own.as_deref().unwrap_or(bucket_region);
+    let domain = if region.starts_with("cn-") { "amazonaws.com.cn" } else { "amazonaws.com" };
+    let written = variables.get_config_value(&Key::StsEndpoint);
+    written.unwrap_or_else(|| format!("https://sts.{region}.{domain}"))
+}
+
 impl Bucket {
     pub(super) fn new(
         scheme: &str,
@@ -127,7 +138,9 @@ impl Bucket {
                 let brief = RetryConfig { max_retries: 2, ..RetryConfig::default() };
                 let builder =
                     AmazonS3Builder::from_env().with_bucket_name(&self.name).with_retry(brief);
-                let built = builder.with_region(&*locked(&self.region)).build();
+                let region = locked(&self.region).clone();
+                let sts = sts_endpoint(&builder, &region);
+                let built = builder.with_config(Key::StsEndpoint, sts).with_region(region).build();
                 let built = built.map_err(|error| {
                     denied(format!("the AWS_* variables are unusable: {error}"))
                 })?;
@@ -289,6 +302,25 @@ impl Bucket {
                 fault(Code::InvalidOption, "set the endpoint to that of the bucket's region")
             }
             _ => fault(Code::InvalidOption, "check the endpoint, the region and the bucket's name"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sts_is_that_of_the_pods_region_or_else_of_the_buckets() {
+        let none = AmazonS3Builder::new;
+        let written = none().with_config(Key::StsEndpoint, "https://localhost");
+        for (variables, bucket_region, expected) in [
+            (none(), "eu-west-1", "https://sts.eu-west-1.amazonaws.com"),
+            (none(), "cn-north-1", "https://sts.cn-north-1.amazonaws.com.cn"),
+            (none().with_region("us-west-2"), "eu-west-1", "https://sts.us-west-2.amazonaws.com"),
+            (written.with_region("us-west-2"), "eu-west-1", "https://localhost"),
+        ] {
+            assert_eq!(sts_endpoint(&variables, bucket_region), expected);
         }
     }
 }
