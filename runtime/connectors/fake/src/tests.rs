@@ -256,3 +256,18 @@ async fn a_split_has_the_same_clock_whenever_it_is_read() {
     std::thread::sleep(std::time::Duration::from_millis(2));
     assert_eq!(run.rows().await, first);
 }
+
+#[tokio::test]
+async fn a_stored_split_is_read_from_its_stored_position_by_its_stored_clock() {
+    let rows = [1, 2].map(|id| json!({"kind": "INSERT", "fields": [id, "CURRENT_TIMESTAMP"]}));
+    let schema = json!({"table": "db.t", "fields": {"id": "int", "at": "timestamp"}});
+    let mut run = Run::new(json!({"rows": rows, "schema": schema}), 1).await;
+    let stored: Split = serde_json::from_str(include_str!("../fixtures/split-1.json")).unwrap();
+    assert_eq!(stored.id, run.splits[0].id);
+    assert_eq!(stored.detail::<crate::reader::Piece>().unwrap().seed, 42);
+    run.splits = vec![stored];
+    run.context.resume =
+        Some(serde_json::from_str(include_str!("../fixtures/position-1.json")).unwrap());
+    let at = Datum::Timestamp("2023-11-14T23:13:20".parse().unwrap());
+    assert_eq!(run.rows().await, [[Datum::Int(2), at]]);
+}

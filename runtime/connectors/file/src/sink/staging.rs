@@ -235,8 +235,6 @@ pub(super) fn discard(
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::store::Stat;
 
@@ -244,16 +242,15 @@ mod tests {
     fn stored_moves_tell_their_file_from_an_earlier_one() {
         let found = [(4, 8), (4, 9), (4, 10), (5, 10)]
             .map(|(size, modified)| Kind::File(Stat { size, modified, tag: 0 }));
-        for (stored, shown) in [
-            (json!({"from": [1, 0, 2], "to": "a"}), [true; 4]),
-            (json!({"from": [1, 0, 2], "to": "a", "modified": 9}), [false, true, false, false]),
-            (
-                json!({"from": [1, 0, 2], "to": "a", "modified": 9, "size": 4}),
-                [false, true, true, false],
-            ),
-        ] {
-            let file: Move = serde_json::from_value(stored.clone()).unwrap();
-            assert_eq!((found.map(|one| file.has_shown(one)), json!(file)), (shown, stored));
-        }
+        let stored: Staged =
+            serde_json::from_str(include_str!("../../fixtures/staged-1.json")).unwrap();
+        let bundle: Bundle = stored.detail().unwrap();
+        let shown: Vec<_> =
+            bundle.files.iter().map(|file| found.map(|one| file.has_shown(one))).collect();
+        assert_eq!(shown, [[true; 4], [false, true, false, false], [false, true, true, false]]);
+        let (from, to) = bundle.paths(&bundle.files[0]);
+        assert_eq!(from, Path::new("/out/.seatunnel-run1-0-0/1-0-2"));
+        assert_eq!(to, Path::new("/out/day=1/a"));
+        assert_eq!(Staged::new(&bundle).unwrap(), stored);
     }
 }

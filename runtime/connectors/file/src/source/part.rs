@@ -69,3 +69,20 @@ impl Part {
         Ok(Self { file, range, size, keys })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_part_of_an_object_has_its_range_tag_and_keys() {
+        let stored = include_str!("../../fixtures/split-1-divided.json");
+        let split: Split = serde_json::from_str(stored).unwrap();
+        let Detail { modified, tag, divided, keys } = split.detail().unwrap();
+        assert_eq!(
+            (modified, tag, divided),
+            (9_000_000, NonZeroU32::new(77), Some((100..250, 400)))
+        );
+        assert_eq!(keys, ["day"]);
+    }
+}

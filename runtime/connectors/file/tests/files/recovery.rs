@@ -179,7 +179,11 @@ async fn each_run_of_a_schedule_reads_the_files_after_its_tables_last() {
         assert_eq!(files, expected);
         cursor = source.next_cursor(&context, &splits).unwrap();
     }
-    assert_eq!(cursor, Some(Position(json!({"a": "2/z", "b": "3/a"}))));
+    let mut context = listing(&*source).await.0;
+    context.cursor =
+        Some(serde_json::from_str(include_str!("../../fixtures/cursor-1.json")).unwrap());
+    assert_eq!(cursor, context.cursor);
+    assert!(source.splits(&context).await.unwrap().is_empty());
 }
 
 #[tokio::test]

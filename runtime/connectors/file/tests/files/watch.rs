@@ -105,18 +105,28 @@ async fn a_file_that_was_away_or_growing_at_its_turn_is_offered_anew() {
     }
 }
 
-#[test]
-fn a_split_that_the_first_release_stored_still_names_its_file() {
+#[tokio::test]
+async fn a_stored_split_is_read_from_its_stored_position() {
     let folder = Folder::new();
-    let path = folder.put("a.csv", "1,a\n").path("a.csv");
+    let path = folder.put("a.csv", "1,a\n2,b\n").path("a.csv");
     std::fs::File::open(&path)
         .unwrap()
         .set_modified(std::time::UNIX_EPOCH + Duration::from_secs(9))
         .unwrap();
     let source = source(json!({"path": path, "file_format_type": "csv", "schema": schema()}));
-    let stored = json!({
-        "id": format!("default.default.default:0:{}", path.display()), "size": 4,
-        "table": "default.default.default", "detail": {"modified": 9_000_000},
-    });
-    assert_eq!(json!(futures::executor::block_on(ready(&*source))), json!([stored]));
+    let stored = include_str!("../../fixtures/split-1.json");
+    let split: Split =
+        serde_json::from_str(&stored.replace("/in/a.csv", path.to_str().unwrap())).unwrap();
+    assert_eq!(ready(&*source).await, std::slice::from_ref(&split));
+
+    let (mut context, mut output) =
+        (ReadContext::new(source.likely_tables().unwrap()), Output::new());
+    let position = include_str!("../../fixtures/position-1.json");
+    context.resume = Some(serde_json::from_str(position).unwrap());
+    let mut reader = source.open(&split, &context).await.unwrap();
+    assert_eq!(Some(reader.position()), context.resume);
+    while reader.read(&mut output).await.unwrap() == ReadStatus::More {}
+    let rows =
+        output.batches().flat_map(|batch| (0..batch.len()).map(|row| batch.row(row).unwrap()));
+    assert_eq!(rows.collect::<Vec<_>>(), [[Datum::Int(2), Datum::String("b".into())]]);
 }

@@ -1,4 +1,4 @@
-use seatunnel_api::{Code, Diagnostics, JobMode, Node, Plugin, PluginKind};
+use seatunnel_api::{Code, Diagnostics, JobMode, Node, Plugin, PluginKind, Split};
 use serde_json::{Value, json};
 
 use super::{Server, create, merged, open, open_behind, read, step};
@@ -73,17 +73,29 @@ async fn a_reader_goes_on_from_its_stored_page() {
     let cursors =
         json!({"page_type": "Cursor", "cursor_field": "c", "cursor_response_field": "$.next"});
     for (paging, stored) in [
-        (json!({"total_page_size": 2}), r#"{"page":2,"replies":1}"#),
-        (cursors, r#"{"cursor":"a b&","replies":1}"#),
+        (json!({"total_page_size": 2}), include_str!("../../fixtures/position-1-page.json")),
+        (cursors, include_str!("../../fixtures/position-1-cursor.json")),
     ] {
         let options = server.records(&json!({"pageing": paging}));
         let mut reader = open(options.clone(), JobMode::Batch, None).await;
         assert!(!step(&mut *reader).await.unwrap().1);
-        assert_eq!(reader.position().0.to_string(), stored);
-        let mut resumed = open(options, JobMode::Batch, Some(stored.parse().unwrap())).await;
+        let stored: Value = stored.parse().unwrap();
+        assert_eq!(reader.position().0, stored);
+        let mut resumed = open(options, JobMode::Batch, Some(stored)).await;
         assert!(step(&mut *resumed).await.unwrap().1);
     }
     assert_eq!(server.lines(), ["GET /?page=1", "GET /?page=2", "GET /", "GET /?c=a+b%26"]);
+}
+
+#[tokio::test]
+async fn the_stored_split_is_the_one_that_is_listed() {
+    let server = Server::replying(&["[]"]).await;
+    let options = server.records(&json!({
+        "schema": {"table": "db.people", "fields": {"id": "int"}},
+        "pageing": {"page_type": "Cursor", "cursor_field": "c", "cursor_response_field": "$.next"},
+    }));
+    let stored: Split = serde_json::from_str(include_str!("../../fixtures/split-1.json")).unwrap();
+    assert_eq!(open_behind(options, JobMode::Batch, None, &[]).await.0, stored);
 }
 
 #[tokio::test]
@@ -107,7 +119,10 @@ async fn a_batch_commits_by_the_number_of_its_page_or_else_whole() {
 async fn polls_after_a_crash_come_after_all_that_a_sink_has_committed() {
     let server = Server::replying(&[r#"{"id": 1}"#, "[]"]).await;
     let options = server.records(&json!({"poll_interval_millis": 1}));
-    let stored = Some(json!({"replies": 3}));
+    let stored: Option<Value> =
+        Some(include_str!("../../fixtures/position-1-poll.json").parse().unwrap());
+    let alone = open(options.clone(), JobMode::Streaming, stored.clone()).await;
+    assert_eq!(alone.sequence(), Some(3));
     let (_, mut reader) = open_behind(options, JobMode::Streaming, stored, &[7, 5]).await;
     assert_eq!(reader.sequence(), Some(7));
     // A poll without rows leaves nothing to save.

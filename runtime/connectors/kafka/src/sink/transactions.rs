@@ -270,8 +270,19 @@ mod tests {
     }
 
     #[test]
+    fn stored_notes_give_their_epoch_lanes_and_receipt() {
+        let shard = Note::parse(include_str!("../../fixtures/note-1-shard.txt").trim_end());
+        assert_eq!(shard, Some(Note { epoch: 3, count: 2, text: String::new() }));
+
+        let stored = include_str!("../../fixtures/note-1-receipt.txt").trim_end();
+        let Note { epoch, count, text } = Note::parse(stored).unwrap();
+        let receipt: serde_json::Value = serde_json::from_str(&text).unwrap();
+        assert_eq!((epoch, count, receipt["rows"]["k1"]["events-0"].as_u64()), (3, 1, Some(35)));
+        assert_eq!(Note::of_receipt(epoch, &Receipt(text)), [stored]);
+    }
+
+    #[test]
     fn what_this_sink_did_not_write_is_no_note() {
-        assert_eq!(Note::parse("3 2"), Some(Note { epoch: 3, count: 2, text: String::new() }));
         assert_eq!(["", "3", "x 1", "3 99999999"].map(Note::parse), [None, None, None, None]);
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureRecord, Producer};
-use seatunnel_api::{Code, Datum, Output, ReadStatus, Split, Type};
+use seatunnel_api::{Code, Datum, JobMode, Output, ReadStatus, Split, Type};
 use seatunnel_test_servers::{Isolation, unique_name};
 use serde_json::json;
 
@@ -213,20 +213,20 @@ fn whole(message: &rdkafka::message::OwnedMessage) -> String {
 #[tokio::test]
 async fn a_stored_split_opens_in_its_own_cluster_only() {
     let name = topic(&[&["a", "b", "c"]]);
-    let stored = |cluster: &str| {
-        json!({"id": format!("{name}-0"), "size": 3, "table": name, "detail": {
-            "topic": name, "partition": 0, "start": 0, "end": 3, "cluster": cluster,
-        }})
-    };
+    let stored =
+        |text: &str| serde_json::from_str::<Split>(&text.replace("events", &name)).unwrap();
+    let bounded = include_str!("../../fixtures/split-1.json");
+    let (own, other) = (stored(bounded), stored(&bounded.replace("test", "other")));
+    let endless = stored(include_str!("../../fixtures/split-1-stream.json"));
+    let stream = source_in(JobMode::Streaming, json!({"topic": name, "start_mode": "earliest"}));
+    assert_eq!(stream.splits(&split_context(&*stream)).await.unwrap(), [endless]);
+
     let source = source(&name, json!({}));
-    assert_eq!(
-        json!(source.splits(&split_context(&*source)).await.unwrap()),
-        json!([stored("test")])
-    );
+    let listed = source.splits(&split_context(&*source)).await.unwrap();
+    assert_eq!(listed, std::slice::from_ref(&own));
     let mut context = read_context(&*source);
-    context.resume = Some(serde_json::from_str("1").unwrap());
-    let [own, other] =
-        ["test", "other"].map(|id| serde_json::from_value::<Split>(stored(id)).unwrap());
+    let position = include_str!("../../fixtures/position-1.json");
+    context.resume = Some(serde_json::from_str(position).unwrap());
     let (mut reader, mut output) = (source.open(&own, &context).await.unwrap(), Output::new());
     while read(&mut *reader, &mut output).await.unwrap() == ReadStatus::More {}
     assert_eq!((shown(&output), json!(reader.position())), ("b c".into(), json!(3)));
