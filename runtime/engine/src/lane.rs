@@ -28,6 +28,8 @@ pub(crate) struct Note {
 #[derive(Clone)]
 pub(crate) struct Advance {
     pub(crate) split: Arc<Split>,
+    /// As in the split's state.
+    pub(crate) listed: u64,
     pub(crate) position: Position,
     pub(crate) rows: u64,
     pub(crate) done: u64,

@@ -162,6 +162,7 @@ impl Reading {
             state.position = Some(position.clone());
             Advance {
                 split: Arc::clone(&state.split),
+                listed: state.listed,
                 position,
                 rows: state.rows,
                 done,

@@ -9,7 +9,7 @@ use seatunnel_api::{Code, Fault, Position, Receipt};
 use seatunnel_state::Checkpoint;
 use serde::{Deserialize, Serialize};
 
-use crate::lane::Notes;
+use crate::lane::{Advance, Notes};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -24,6 +24,9 @@ struct Reach {
     /// The ends of those that a last split follows.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     ends: BTreeMap<String, BTreeMap<String, Position>>,
+    /// When those were listed that came after the start, since an id may be listed again.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    listed: BTreeMap<String, BTreeMap<String, u64>>,
 }
 
 /// `None` if no split has moved, and there is thus nothing to commit.
@@ -35,16 +38,24 @@ pub(crate) fn issue(deal: u64, notes: &Notes) -> Option<Receipt> {
             .map(|(id, advance)| (id.clone(), if advance.ended { u64::MAX } else { advance.rows }));
         (source.to_string(), splits.collect())
     });
-    let mut ends: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+    let ends = by_split(notes, |one| (one.ended && one.leads).then(|| one.position.clone()));
+    let listed = by_split(notes, |one| (one.listed > 0).then_some(one.listed));
+    let reach = Reach { format_version: FORMAT_VERSION, deal, rows: rows.collect(), ends, listed };
+    (!notes.is_empty()).then(|| Receipt(serde_json::json!(reach).to_string()))
+}
+
+/// What `pick` gives, by source and split.
+fn by_split<T>(
+    notes: &Notes,
+    pick: impl Fn(&Advance) -> Option<T>,
+) -> BTreeMap<String, BTreeMap<String, T>> {
+    let mut picked: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
     for (source, note) in notes {
-        for (id, advance) in note.splits.iter().filter(|(_, one)| one.ended && one.leads) {
-            ends.entry(source.to_string())
-                .or_default()
-                .insert(id.clone(), advance.position.clone());
+        for (id, value) in note.splits.iter().filter_map(|(id, one)| Some((id, pick(one)?))) {
+            picked.entry(source.to_string()).or_default().insert(id.clone(), value);
         }
     }
-    let reach = Reach { format_version: FORMAT_VERSION, deal, rows: rows.collect(), ends };
-    (!notes.is_empty()).then(|| Receipt(serde_json::json!(reach).to_string()))
+    picked
 }
 
 /// Notes in the checkpoint where the sink with this key is ahead of it.
@@ -65,7 +76,10 @@ pub(crate) fn apply(
         for (source, reached) in reach.rows.iter().filter(|_| reach.deal == deal) {
             let splits = checkpoint.sources.get_mut(source).map(|source| &mut source.splits);
             for state in splits.into_iter().flatten() {
-                if let Some(&rows) = reached.get(&state.split.id).filter(|rows| **rows > state.rows)
+                let listed = reach.listed.get(source).and_then(|all| all.get(&state.split.id));
+                if listed.copied().unwrap_or(0) == state.listed
+                    && let Some(&rows) = reached.get(&state.split.id)
+                    && rows > state.rows
                 {
                     let ahead = state.ahead.entry(sink.to_owned()).or_default();
                     *ahead = rows.max(*ahead);
@@ -103,6 +117,20 @@ mod tests {
     fn a_receipt_of_the_first_format_counts_where_it_is_ahead_in_its_own_deal() {
         assert_eq!(ahead(FIRST_FORMAT, 4).unwrap(), [Some(35), None, Some(u64::MAX)]);
         assert_eq!(ahead(FIRST_FORMAT, 5).unwrap(), [None; 3]);
+    }
+
+    #[test]
+    fn a_receipt_counts_only_for_the_listing_that_it_names() {
+        let receipt = [Receipt(include_str!("../fixtures/receipt-1-listed.json").to_owned())];
+        for (listed, expected) in [(7, Some(&u64::MAX)), (9, None), (0, None)] {
+            let splits = vec![SplitState { listed, ..Split::new("a", None, &()).unwrap().into() }];
+            let mut checkpoint = Checkpoint::default();
+            checkpoint
+                .sources
+                .insert("k1".to_owned(), SourceState { splits, ..Default::default() });
+            apply(&receipt, 4, "k2", &mut checkpoint).unwrap();
+            assert_eq!(checkpoint.sources["k1"].splits[0].ahead.get("k2"), expected);
+        }
     }
 
     #[test]

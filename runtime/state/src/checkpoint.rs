@@ -60,6 +60,10 @@ pub struct SourceState {
 pub struct SplitState {
     /// The split.
     pub split: Arc<Split>,
+    /// If it was listed after the start: the number of the checkpoint that was next. This tells it
+    /// from an earlier split with its id.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub listed: u64,
     /// Where to go on from, or `None` for its start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position: Option<Position>,
@@ -91,6 +95,7 @@ impl From<Split> for SplitState {
     fn from(split: Split) -> Self {
         Self {
             split: Arc::new(split),
+            listed: 0,
             position: None,
             rows: 0,
             done: 0,

@@ -80,7 +80,8 @@ impl Shard {
                     && split.table.as_ref().is_none_or(|table| state.tables.contains_key(table))
                     && state.known.insert(split.id.clone())
             });
-            let new: Vec<SplitState> = new.map(Into::into).collect();
+            let listed = self.ledger.summary.number.saturating_add(1);
+            let new: Vec<_> = new.map(|split| SplitState { listed, ..split.into() }).collect();
             if has_forgotten || !new.is_empty() {
                 state.splits.extend(new.iter().cloned());
                 if let Some(places) = self.lag.places(&vertex.key) {

@@ -96,6 +96,30 @@ async fn a_quiet_position_moves_on_before_a_transactional_sink_has_had_a_row() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_split_that_comes_back_is_not_covered_by_its_old_receipt() {
+    let store = Arc::default();
+    let job = || {
+        let job = JobBuilder::new().env("job.mode", "STREAMING").env("checkpoint.interval", 60_000);
+        let job = job.source(numbers("n").option("trick", "folder"));
+        job.sink(keep("a").option("trick", "transactional"))
+    };
+    let first = start_on(job(), &store);
+    for (listed, seconds) in [(vec![1], 70), (vec![], 5), (vec![1], 5)] {
+        *first.world.listed.lock().unwrap() = listed;
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+    }
+    first.task.abort();
+    assert_eq!(first.world.splits_opened.load(Ordering::Relaxed), 2);
+    assert_eq!(first.committed().len(), 10);
+
+    let second = start_on(job(), &store);
+    *second.world.listed.lock().unwrap() = vec![1];
+    *second.world.receipt.lock().unwrap() = first.world.receipt.lock().unwrap().clone();
+    tokio::time::sleep(Duration::from_secs(70)).await;
+    assert_eq!(second.committed(), first.committed());
+}
+
+#[tokio::test(start_paused = true)]
 async fn work_that_has_got_nowhere_saves_no_checkpoint_to_reset_the_retries() {
     let silent = JobBuilder::new().source(numbers("n").option("trick", "silent").option("rows", 0));
     let whole = || slow_batch(numbers("n").option("trick", "first is whole"));

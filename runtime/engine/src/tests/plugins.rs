@@ -25,6 +25,8 @@ pub(super) struct World {
     /// Committed rows, as `sink: values`, in each writer's order.
     pub(super) committed: Mutex<Vec<String>>,
     pub(super) acknowledged: Mutex<Vec<Position>>,
+    /// The last that a `transactional` sink was given.
+    pub(super) receipt: Mutex<Option<Receipt>>,
     pub(super) splits_opened: AtomicU64,
     /// The numbers of the splits that a `folder` has now.
     pub(super) listed: Mutex<Vec<i64>>,
@@ -40,6 +42,7 @@ pub(super) fn registry() -> (Registry, Arc<World>) {
         calls: Mutex::default(),
         committed: Mutex::default(),
         acknowledged: Mutex::default(),
+        receipt: Mutex::default(),
         splits_opened: 0.into(),
         listed: Mutex::default(),
         permits: Semaphore::new(0),
@@ -271,6 +274,12 @@ impl Sink for Scripted<Keep> {
         self.step("prepare")
     }
 
+    async fn take_over(&self, _: &SinkContext) -> Result<Takeover, Fault> {
+        let mut takeover = Takeover::default();
+        takeover.receipts.extend(self.0.receipt.lock().unwrap().clone());
+        Ok(takeover)
+    }
+
     async fn writer(&self, _: &WriteContext) -> Result<Box<dyn Writer>, Fault> {
         Ok(Box::new(Stager(self.clone(), Vec::new(), None)))
     }
@@ -325,6 +334,11 @@ impl Writer for Stager {
         }
         let rows = std::mem::take(&mut self.1);
         Ok(if rows.is_empty() { Vec::new() } else { vec![Staged::new(&rows)?] })
+    }
+
+    async fn commit(&mut self, receipt: &Receipt) -> Result<(), Fault> {
+        *self.0.0.receipt.lock().unwrap() = Some(receipt.clone());
+        Ok(())
     }
 
     async fn change_schema(&mut self, table: &Arc<Table>) -> Result<(), Fault> {
