@@ -42,7 +42,7 @@ pub(crate) fn has_finalizer(job: &SeaTunnelJob) -> bool {
 /// The first `length` hexadecimal digits of a hash of `parts`.
 pub(crate) fn digest(parts: &[&str], length: usize) -> String {
     let hash = Sha256::digest(parts.join("\n"));
-    hash.iter().take(length / 2).map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&hash[..hash.len().min(length / 2)])
 }
 
 /// The value of [`STATE_LABEL`], which no two states share.

@@ -84,7 +84,7 @@ impl JobInput {
     /// Identifies the input. `salt` keeps a literal password from being looked up by its digest.
     pub fn digest(&self, salt: &str) -> String {
         let digest = Sha256::new().chain_update(salt).chain_update(self.encode()).finalize();
-        digest[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(&digest[..8])
     }
 
     /// Every Secret key that the job names, once and in order.

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 use crate::Plan;
 
 fn hash(essence: &serde_json::Value) -> String {
-    Sha256::digest(essence.to_string())[..10].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(essence.to_string())[..10])
 }
 
 fn hash_of_set(mut members: Vec<String>) -> String {

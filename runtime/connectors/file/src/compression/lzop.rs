@@ -19,16 +19,6 @@ const CRC_OF_STORED: u32 = 0x200;
 /// Flags for an extra header field, several parts and a filter.
 const UNSUPPORTED: u32 = 0x040 | 0x400 | 0x800;
 
-fn adler32(bytes: &[u8]) -> u32 {
-    const MODULUS: u64 = 65521;
-    let (low, high) = bytes.chunks(BLOCK).fold((1, 0), |sums, chunk| {
-        let add = |(low, high), byte: &u8| (low + u64::from(*byte), high + low + u64::from(*byte));
-        let (low, high) = chunk.iter().fold(sums, add);
-        (low % MODULUS, high % MODULUS)
-    });
-    (high << 16 | low) as u32
-}
-
 fn crc32(bytes: &[u8]) -> u32 {
     let mut crc = flate2::Crc::new();
     crc.update(bytes);
@@ -40,7 +30,7 @@ pub(super) fn header() -> Vec<u8> {
     let (method_and_level, flags, mode) = ([1, 5], [0; 4], 0o100_644_u32.to_be_bytes());
     let no_time_and_no_name = [0; 9];
     let fields = [&versions[..], &method_and_level, &flags, &mode, &no_time_and_no_name].concat();
-    [MAGIC, &fields, &adler32(&fields).to_be_bytes()].concat()
+    [MAGIC, &fields, &adler2::adler32_slice(&fields).to_be_bytes()].concat()
 }
 
 pub(super) fn blocks(text: &[u8]) -> Result<Vec<u8>, Fault> {
@@ -127,7 +117,7 @@ impl<R: Read> Decoder<R> {
                 return Err(invalid("an lzop block is damaged"));
             }
         }
-        if adler.is_some_and(|sum| sum != adler32(&text))
+        if adler.is_some_and(|sum| sum != adler2::adler32_slice(&text))
             || crc.is_some_and(|sum| sum != crc32(&text))
         {
             return Err(invalid("an lzop block has a wrong checksum"));
@@ -165,7 +155,6 @@ mod tests {
 
     #[test]
     fn text_survives_and_a_cut_file_is_an_error() {
-        assert_eq!(adler32(b"Wikipedia"), 0x11e6_0398);
         let text = "a row of text\n".repeat(20_000);
         let two = [file(&text), file("x")].concat();
         assert!(two.len() < text.len() / 10);

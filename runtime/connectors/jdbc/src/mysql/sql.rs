@@ -1,6 +1,5 @@
 //! Names and text as SQL, and SQL as tokens.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 pub(super) fn quote(name: &str) -> String {
@@ -12,11 +11,7 @@ pub(super) fn literal(text: &str) -> String {
     if !text.contains(['\\', '\0']) {
         return format!("'{}'", text.replace('\'', "''"));
     }
-    let mut hex = String::new();
-    for byte in text.bytes() {
-        let _ = write!(hex, "{byte:02X}");
-    }
-    format!("_utf8mb4 X'{hex}'")
+    format!("_utf8mb4 X'{}'", hex::encode_upper(text))
 }
 
 /// A string for the places in DDL that take no expression. Backslashes must escape.

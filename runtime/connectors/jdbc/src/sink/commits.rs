@@ -92,7 +92,7 @@ impl Commits {
     /// What a writer's session is found by.
     fn label_in(&self, epoch: u64, lane: usize) -> String {
         let digest = Sha256::digest(format!("{} {}", self.path, self.identity.join(" ")));
-        let shard: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let shard = hex::encode(&digest[..8]);
         format!("seatunnel-{shard}-{epoch}-{lane}")
     }
 

@@ -1,7 +1,5 @@
 //! `ALTER TABLE`, as one statement, which the server applies wholly or not at all.
 
-use std::fmt::Write;
-
 use seatunnel_api::{Code, Column, Fault, Schema, Type};
 
 use super::column::Definition;
@@ -20,10 +18,7 @@ fn is_large(kind: &Kind) -> bool {
 }
 
 fn hex(bytes: &[u8]) -> String {
-    let mut digits = String::new();
-    for byte in bytes {
-        let _ = write!(digits, "{byte:02X}");
-    }
+    let digits = hex::encode_upper(bytes);
     if bytes.is_empty() { "''".to_owned() } else { format!("X'{digits}'") }
 }
 

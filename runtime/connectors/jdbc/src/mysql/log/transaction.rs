@@ -105,9 +105,8 @@ pub(super) fn prepared_xid(body: &[u8]) -> Result<Option<String>, Fault> {
     let mut fields = Cursor(body);
     let (commits, format) = (fields.byte()? != 0, fields.number(4)?);
     let (global, branch) = (fields.number(4)?, fields.number(4)?);
-    let mut hex = |length: u64| -> Result<String, Fault> {
-        Ok(fields.take(length as usize)?.iter().map(|byte| format!("{byte:02x}")).collect())
-    };
+    let mut hex =
+        |length: u64| -> Result<String, Fault> { Ok(hex::encode(fields.take(length as usize)?)) };
     let xid = format!("x'{}',x'{}',{format}", hex(global)?, hex(branch)?);
     Ok((!commits).then_some(xid))
 }

@@ -143,7 +143,7 @@ impl Interpreter {
         if text.len() > facts.packet_bytes / 3 {
             return Ok(None);
         }
-        let hex: String = text.iter().map(|byte| format!("{byte:02X}")).collect();
+        let hex = hex::encode_upper(text);
         self.ask(&format!("CONVERT(CONVERT(X'{hex}' USING {charset}) USING utf8mb4)")).await
     }
 
