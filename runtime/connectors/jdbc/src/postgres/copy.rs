@@ -11,7 +11,7 @@ use tokio_postgres::Client;
 
 use super::errors::fault;
 use super::types::{Kind, PgType};
-use super::{binary, decode, quote_all, text};
+use super::{decode, encode, quote_all, text};
 use crate::dialect::{Cells, Rows, Scan, Target, TargetColumn};
 
 /// A signature, no flags, and no extension.
@@ -155,8 +155,8 @@ impl<'a> Load<'a> {
         out.extend_from_slice(&(count as u16).to_be_bytes());
         for (at, ((cells, nulls), pg)) in columns.iter().zip(&self.types).enumerate() {
             match nulls {
-                Some(nulls) if nulls.is_null(row) => out.extend_from_slice(&binary::NULL),
-                _ => binary::value(&pg.kind, cells, row, out).map_err(|why| (at, why))?,
+                Some(nulls) if nulls.is_null(row) => out.extend_from_slice(&encode::NULL),
+                _ => encode::value(&pg.kind, cells, row, out).map_err(|why| (at, why))?,
             }
         }
         if let Some(ordinal) = ordinal {

@@ -1,12 +1,12 @@
 //! PostgreSQL, from version 12.
 
 mod alter;
-mod binary;
 mod catalog;
 mod connection;
 mod copy;
 mod ddl;
 mod decode;
+mod encode;
 mod errors;
 mod inline;
 mod log;

@@ -7,7 +7,7 @@ use seatunnel_api::Fault;
 use seatunnel_api::arrow::datatypes::i256;
 
 use super::types::Kind;
-use super::{binary, numeric};
+use super::{encode, numeric};
 use crate::dialect::Cells;
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
@@ -90,7 +90,7 @@ pub(super) fn value(
         Cells::BigInt(all) => integer(all[row], out),
         Cells::Float(all) => float(all[row], out),
         Cells::Double(all) => float(all[row], out),
-        Cells::Decimal128(all, scale) => decimal(binary::shown(kind, all[row], *scale), point, out),
+        Cells::Decimal128(all, scale) => decimal(encode::shown(kind, all[row], *scale), point, out),
         Cells::Decimal256(all, scale) => decimal((all[row], *scale), point, out),
         Cells::String(all) => out.extend_from_slice(all.value(row).as_bytes()),
         Cells::Bytes(all) => {

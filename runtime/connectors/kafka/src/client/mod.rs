@@ -9,7 +9,7 @@
 )]
 
 mod cluster;
-mod failure;
+mod errors;
 mod fetcher;
 mod groups;
 mod handles;
@@ -32,7 +32,7 @@ use tokio::sync::{Notify, oneshot};
 use crate::lock;
 use crate::properties::{Connection, Role, Settings, Timeouts};
 pub(crate) use cluster::{Mark, Partition, TopicInfo};
-pub(crate) use failure::Failure;
+pub(crate) use errors::Failure;
 pub(crate) use fetcher::{Fetcher, Prefetch, Subscription};
 use handles::{Event, Queue};
 pub(crate) use message::Message;

@@ -6,7 +6,7 @@ use seatunnel_fuzz::{any_of, fuzz};
 
 use crate::dialect::{Cells, ColumnBuilder};
 use crate::postgres::types::{Currency, Kind};
-use crate::postgres::{binary, decode, numeric, text};
+use crate::postgres::{decode, encode, numeric, text};
 
 fn kinds() -> Vec<Kind> {
     let names = "bool int2 int4 int8 float4 float8 numeric money text jsonb uuid bytea date time timestamp timestamptz";
@@ -41,7 +41,7 @@ proptest! {
             let (array, mut encoded) = (first.finish().unwrap(), Vec::new());
             let cells = Cells::of(&array).unwrap();
             text::value(&kind, &cells, 0, &mut Vec::new()).unwrap();
-            binary::value(&kind, &cells, 0, &mut encoded).unwrap();
+            encode::value(&kind, &cells, 0, &mut encoded).unwrap();
             let mut second = column(&kind);
             decode::value(&kind, decode::field(&mut &*encoded).unwrap().unwrap(), &mut second).unwrap();
             prop_assert_eq!(second.finish().unwrap().to_data(), array.to_data());
