@@ -7,7 +7,7 @@ use seatunnel_crds::{CronJobStatus, Finding, Phase, RunResult};
 use seatunnel_manifest::cron::Seconds;
 
 use super::run::{self, Job, time};
-use crate::decide::{Notice, first_error, notice, stamped};
+use crate::decide::{Notice, first_error, notice, stamped, totals};
 
 /// What the schedule is doing.
 pub(super) enum Activity {
@@ -54,8 +54,7 @@ pub(super) fn take_results(status: &mut CronJobStatus, jobs: &[Job]) -> Vec<Noti
 fn result(job: &Job) -> Option<RunResult> {
     let (phase, status) = (run::ending(job)?, job.status.as_ref()?);
     let message = if phase == Phase::Succeeded {
-        let counts = status.progress.clone().unwrap_or_default().counts;
-        format!("{} rows read, {} written", counts.rows_read, counts.rows_written)
+        totals(&status.progress.clone().unwrap_or_default().counts)
     } else {
         ready(&status.conditions)
             .map(|(reason, message)| format!("{reason}: {message}"))

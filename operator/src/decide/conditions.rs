@@ -5,7 +5,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use seatunnel_api::Code;
-use seatunnel_crds::{Finding, JobStatus, Phase, Severity};
+use seatunnel_crds::{Finding, JobStatus, Phase, Progress, Severity};
 
 use super::Notice;
 use super::causes::is_obstacle;
@@ -138,6 +138,12 @@ fn run_notices(old: &JobStatus, new: &JobStatus) -> Vec<Notice> {
     setbacks.chain(restarts).collect()
 }
 
+/// `20 rows read, 10 written`.
+pub(crate) fn totals(counts: &Progress) -> String {
+    let rows = if counts.rows_read == 1 { "row" } else { "rows" };
+    format!("{} {rows} read, {} written", counts.rows_read, counts.rows_written)
+}
+
 /// The Events for a change from one status to another.
 pub(super) fn notices(old: &JobStatus, new: &JobStatus) -> Vec<Notice> {
     let mut notices = run_notices(old, new);
@@ -159,11 +165,7 @@ pub(super) fn notices(old: &JobStatus, new: &JobStatus) -> Vec<Notice> {
         }
         _ if is_told => None,
         _ if reason != format!("{phase:?}") => Some(notice(true, &reason, message)),
-        Phase::Succeeded if has_changed_phase => Some(notice(
-            false,
-            &reason,
-            format!("{} rows read, {} written", progress.rows_read, progress.rows_written),
-        )),
+        Phase::Succeeded if has_changed_phase => Some(notice(false, &reason, totals(&progress))),
         Phase::Running | Phase::Suspended if has_changed_phase => {
             Some(notice(false, &reason, message))
         }

@@ -39,7 +39,7 @@ use seatunnel_manifest::report;
 use crate::children::{Attempt, CleanUp, NewDeal, has_finalizer};
 use crate::observe::Observation;
 pub(crate) use causes::{awaits_volumes, blame_key};
-pub(crate) use conditions::{first_error, notice, stamped};
+pub(crate) use conditions::{first_error, notice, stamped, totals};
 use facts::Facts;
 use schedule::Schedule;
 
