@@ -108,8 +108,18 @@ impl Redactor {
 
     /// Adds each password that `text` holds inline. A placeholder for one is no secret.
     pub fn add_inline(&mut self, text: &str) {
-        let values = Self::inline_secrets(text).into_iter().map(|range| &text[range]);
-        values.filter(|value| !value.starts_with("${")).for_each(|value| self.add(value));
+        for range in Self::inline_secrets(text) {
+            let (value, rest) = (&text[range.clone()], &text[range.end..]);
+            if !value.starts_with("${") {
+                self.add(value);
+            }
+            // What is no parameter is more of a password, whose `&` was not escaped.
+            if let Some(rest) = rest.strip_prefix('&').filter(|_| text.starts_with("jdbc:")) {
+                rest.split('&')
+                    .take_while(|part| !part.contains('='))
+                    .for_each(|part| self.add(part));
+            }
+        }
     }
 
     /// Withholds whatever a diagnostic about the option at `path` quotes.
@@ -188,6 +198,17 @@ impl fmt::Debug for Redactor {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_rest_of_a_password_after_an_ampersand_is_a_secret() {
+        let (url, mut redactor) =
+            ("jdbc:mysql://db/shop?password=salt&pepper&user=tester", Redactor::default());
+        redactor.add_inline(url);
+        assert_eq!(
+            redactor.redact(url),
+            format!("jdbc:mysql://db/shop?password={MASK}&{MASK}&user=tester")
+        );
+    }
 
     #[test]
     fn secrets_are_removed_whole_and_short_ones_only_as_words() {
