@@ -115,6 +115,13 @@ impl ParquetFile {
         Ok((index, fields[index].data_type()))
     }
 
+    /// The position of a column in Parquet's schema. Arrow's leaves out groups that hold nothing.
+    fn root(&self, name: &str) -> Result<usize, Fault> {
+        let stored = self.metadata.schema().field(self.find(name)?.0).name().as_str();
+        let roots = self.metadata.parquet_schema().root_schema().get_fields();
+        guarded(|| roots.iter().position(|root| root.name() == stored).ok_or("it is damaged"))
+    }
+
     /// Whether it has a column of this name, exactly or else in another letter case.
     pub fn has_column(&self, name: &str) -> bool {
         find_field(self.metadata.schema().fields(), name).is_some()
@@ -173,7 +180,7 @@ impl ParquetFile {
             left.inspect(|left| skipped = *left).is_some()
         });
         let (indexes, groups): (Vec<_>, Vec<_>) = unread.unzip();
-        let wanted = columns.iter().map(|column| Ok(self.find(&column.name)?.0));
+        let wanted = columns.iter().map(|column| self.root(&column.name));
         let wanted: Vec<usize> = wanted.collect::<Result<_, Fault>>()?;
         let mut roots = wanted.clone();
         roots.sort_unstable();
@@ -229,8 +236,8 @@ impl ParquetReader {
 
     pub(super) fn convert(&self, batch: &RecordBatch) -> Result<Rows, Fault> {
         let columns = self.columns.iter().map(|(position, Field { name, data_type })| {
-            convert(batch.column(*position), data_type)
-                .map_err(|fault| fault.context(format!("column `{name}`")))
+            let array = guarded(|| batch.columns().get(*position).ok_or("it is damaged"))?;
+            convert(array, data_type).map_err(|fault| fault.context(format!("column `{name}`")))
         });
         Ok(Rows { columns: columns.collect::<Result<_, _>>()?, count: batch.num_rows() })
     }

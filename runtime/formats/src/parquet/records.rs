@@ -17,13 +17,13 @@ impl ParquetReader {
     #[cold]
     fn sift(&self, batch: &RecordBatch) -> Result<Records, Fault> {
         let (mut good, mut rejected) = (Vec::new(), Vec::new());
-        let before = self.rows_before + self.position - batch.num_rows() as u64;
+        let before = self.rows_before.saturating_add(self.position - batch.num_rows() as u64);
         for row in 0..batch.num_rows() as u32 {
             match self.convert(&rows_of(batch, vec![row])?) {
                 Ok(_) => good.push(row),
                 Err(fault) if fault.code != Code::BadData => return Err(fault),
                 Err(fault) => {
-                    let number = before + u64::from(row) + 1;
+                    let number = before.saturating_add(u64::from(row) + 1);
                     let (place, text) = (format!("row {number}"), String::new());
                     rejected.push(Rejected { row: good.len(), place, number, text, fault });
                 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use arrow::array::*;
 use parquet::arrow::ArrowWriter;
-use parquet::data_type::{Int96, Int96Type};
+use parquet::data_type::{Int32Type, Int96, Int96Type};
 use parquet::file::writer::SerializedFileWriter;
 use proptest::prelude::*;
 use seatunnel_api::{Code, Fault, Field};
@@ -100,6 +100,33 @@ fn chosen_columns_and_row_groups_are_read_from_any_row_on() {
     assert_eq!(shown(&to_table(&chosen, &rows)), ["-2147483648|false"]);
     let none = file.read(Vec::new(), 0..2, 0, ROOMY).unwrap().read().unwrap().unwrap();
     assert_eq!(none.count, 6);
+}
+
+#[test]
+fn a_group_without_fields_does_not_shift_the_columns_after_it() {
+    let schema = "message m { optional group empty { } required int32 a; required int32 b; }";
+    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let writer = SerializedFileWriter::new(Vec::new(), Arc::new(schema), Arc::default());
+    let mut writer = writer.unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    for value in [1, 2] {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int32Type>().write_batch(&[value], None, None).unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    let bytes = writer.into_inner().unwrap();
+    assert_eq!(read(bytes.clone(), &fields("a: int")).unwrap(), ["1"]);
+    assert_eq!(read(bytes, &fields("b: int")).unwrap(), ["2"]);
+}
+
+#[test]
+fn a_bad_row_is_numbered_whatever_the_footer_counts_before_it() {
+    let file = ParquetFile::open(Arc::new(foreign(Int32Array::from(vec![5, 300])))).unwrap();
+    let mut reader = file.read(fields("x: tinyint"), 0..1, 0, ROOMY).unwrap();
+    reader.rows_before = u64::MAX;
+    let records = crate::RecordReader::read(&mut reader).unwrap().unwrap();
+    assert_eq!(records.rejected[0].number, u64::MAX);
 }
 
 proptest! {
