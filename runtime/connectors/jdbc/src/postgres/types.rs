@@ -88,7 +88,7 @@ impl Kind {
             Self::Float8 => Type::Double,
             Self::Numeric(None) => BARE_NUMERIC,
             &Self::Numeric(Some((precision, scale))) => {
-                let digits = (precision - scale).max(0) + scale.max(0);
+                let digits = precision.saturating_sub(scale).max(0).saturating_add(scale.max(0));
                 Type::decimal(digits.try_into().ok()?, scale.max(0).try_into().ok()?)?
             }
             Self::Money(currency) => Type::decimal(30, currency.scale)?,
@@ -256,5 +256,17 @@ pub(super) fn created(data_type: &Type, length: Option<u64>, digits: Option<u32>
         },
         // `jsonb` would reorder the keys.
         Type::Map(..) | Type::Row(_) => "json".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_numeric_of_impossible_digits_is_not_decoded() {
+        for digits in [(i32::MAX, -1), (1, i32::MIN), (i32::MIN, i32::MAX)] {
+            assert_eq!(Kind::Numeric(Some(digits)).decoded(), None);
+        }
     }
 }
