@@ -277,4 +277,11 @@ mod tests {
         assert!(!is_named(json!({"containers": [ours, sidecar]})));
         assert!(!is_named(json!({"containers": [ours], "hostNetwork": true})));
     }
+
+    #[test]
+    fn fuzz_quantities() {
+        seatunnel_fuzz::fuzz_text(["500m", "1.5Gi", "2", "12e6", "1E"], |quantity| {
+            amount(quantity).ok_or("it is no quantity")
+        });
+    }
 }

@@ -92,13 +92,17 @@ fn fuzz_java_time_patterns() {
     ];
     fuzz_text(samples, |sample| {
         let [written, text] = parts(sample);
-        let pattern = TimePattern::new(written)?;
+        let pattern = TimePattern::new(written).map_err(|fault| vec![fault])?;
         let _ = pattern.format_timestamp_tz(moment, &mut String::new());
-        let _ = (pattern.parse_date(text), pattern.parse_time(text));
-        if let Ok(read) = pattern.parse_timestamp_tz(text) {
-            let _ = pattern.format_timestamp_tz(read, &mut String::new());
-        }
-        pattern.format_timestamp(pattern.parse_timestamp(text)?, &mut String::new())
+        let mut out = String::new();
+        any_of([
+            pattern.parse_date(text).map(|read| pattern.format_date(read, &mut out)),
+            pattern.parse_time(text).map(|read| pattern.format_time(read, &mut out)),
+            pattern.parse_timestamp(text).map(|read| pattern.format_timestamp(read, &mut out)),
+            pattern
+                .parse_timestamp_tz(text)
+                .map(|read| pattern.format_timestamp_tz(read, &mut out)),
+        ])
     });
 }
 

@@ -149,4 +149,13 @@ mod tests {
             assert_eq!(error.exit_code(), 2);
         }
     }
+
+    #[test]
+    fn fuzz_launcher_flags() {
+        let samples = [
+            "-e LOCAL -c job.conf -i a=1 -n nightly --set-job-id 7",
+            "--check --config=job.conf -cn a -cj false",
+        ];
+        seatunnel_fuzz::fuzz_text(samples, |flags| command(&format!("seatunnel {flags}")));
+    }
 }

@@ -196,3 +196,19 @@ fn without_rest_of_password(text: &str) -> Option<String> {
     }
     follows_password.then(|| format!("{start}?{}", kept.join("&")))
 }
+
+#[cfg(test)]
+mod tests {
+    use seatunnel_fuzz::fuzz_text;
+
+    use super::*;
+
+    #[test]
+    fn fuzz_passwords_in_options() {
+        let samples = [
+            "jdbc:mysql://ops:p%40ss@db/é?useSSL=false&password=hunter2&more&serverTimezone=UTC",
+            r#"a.PlainLoginModule required token="${token}" password="hunter2";"#,
+        ];
+        fuzz_text(samples, |text| Ok::<_, ()>(without_passwords(text)));
+    }
+}

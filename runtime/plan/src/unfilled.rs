@@ -49,3 +49,20 @@ fn defines(plugin: &Node, name: &str) -> bool {
     });
     is_defined
 }
+
+#[cfg(test)]
+mod tests {
+    use seatunnel_fuzz::fuzz_text;
+
+    use super::*;
+
+    #[test]
+    fn fuzz_placeholders_in_credentials() {
+        let samples =
+            ["jdbc:mysql://db/é?user=a&password=${db.password}", "ftp://ops:${password}@a/"];
+        fuzz_text(samples, |text| {
+            let plugin = Node::from(serde_json::json!({"url": text}));
+            credentials(&plugin, &[]).pop().ok_or("nothing is unfilled")
+        });
+    }
+}

@@ -76,3 +76,23 @@ fn an_include_that_adds_nothing_is_reported() {
     let found = load_files(&[("job", many.as_bytes()), ("a", b"")]).unwrap_err();
     assert_eq!(found[0].code, Code::LimitExceeded);
 }
+
+#[test]
+fn fuzz_includes() {
+    let samples = [
+        "x = 1, own = ${x}, outer = ${top}\ninclude required(\"more.json\")",
+        "a { include \"more\" }\ninclude \"gone\"\ninclude = [1]",
+    ];
+    seatunnel_fuzz::fuzz_text(samples, |text| {
+        // A path, an escape or the working directory could lead out of the temporary folder.
+        if text.contains(['/', '\\']) || text.contains("file(") {
+            return Err("it may name a file elsewhere".to_owned());
+        }
+        let loaded = load_files(&[
+            ("job", b"top = 1\ndb { include \"part\" }"),
+            ("part.conf", text.as_bytes()),
+            ("more.json", br#"{"z": 4}"#),
+        ]);
+        loaded.map_err(|found| found.to_string())
+    });
+}

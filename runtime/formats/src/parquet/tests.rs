@@ -6,8 +6,10 @@ use parquet::data_type::{Int32Type, Int96, Int96Type};
 use parquet::file::writer::SerializedFileWriter;
 use proptest::prelude::*;
 use seatunnel_api::{Code, Fault, Field};
+use seatunnel_fuzz::fuzz;
 
 use super::*;
+use crate::record_samples::read_start;
 use crate::samples::*;
 
 fn write(columns: &[Field], row_groups: &[&Table], codec: Codec) -> Vec<u8> {
@@ -140,4 +142,31 @@ proptest! {
         let code = read(bytes, &fields("x: string")).err().map(|fault| fault.code);
         prop_assert_ne!(code, Some(Code::Internal));
     }
+}
+
+#[test]
+fn fuzz_parquet_of_declared_columns() {
+    let (columns, table) = every_type();
+    fuzz([write(&columns, &[&table, &table], Codec::None)], |bytes| {
+        let file = ParquetFile::open(Arc::new(bytes.to_vec()))?;
+        read_start(file.read(columns.clone(), 0..u64::MAX, 1, ROOMY)?)
+    });
+}
+
+#[test]
+fn fuzz_parquet_of_its_own_columns() {
+    let plain = foreign(StringArray::from(vec![Some("one"), None, Some("three")]));
+    let samples: [&[u8]; 3] = [
+        &plain,
+        include_bytes!("../../tests/fixtures/pyarrow.parquet"),
+        include_bytes!("../../tests/fixtures/seatunnel.parquet"),
+    ];
+    fuzz(samples, |bytes| {
+        let file = ParquetFile::open(Arc::new(bytes.to_vec()))?;
+        let column = |name: &str| {
+            Some(Field { name: name.to_owned(), data_type: file.column_type(name).ok()? })
+        };
+        let columns = file.names().filter_map(column).collect();
+        read_start(file.read(columns, 0..u64::MAX, 0, ROOMY)?)
+    });
 }

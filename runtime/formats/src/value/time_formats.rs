@@ -94,3 +94,26 @@ impl TimeFormats {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use seatunnel_fuzz::{any_of, fuzz_text};
+
+    use super::*;
+
+    #[test]
+    fn fuzz_values_in_time_formats() {
+        let samples = [
+            "dd.MM.yyyy\t 29.02.2024 ",
+            "HH-mm-ss\t16-05-06",
+            "dd/MM/yyyy HH:mm:ss.SSSSSS\t30/04/2024 23:59:59.000001",
+        ];
+        fuzz_text(samples, |input| {
+            let (written, text) = input.split_once('\t').unwrap_or((input, ""));
+            let pattern = TimePattern::new(written).map_err(|fault| vec![fault])?;
+            any_of([Type::Date, Type::Time, Type::Timestamp].map(|data_type| {
+                parse(&pattern, text, &data_type).map(|value| format(&pattern, &value))
+            }))
+        });
+    }
+}

@@ -283,3 +283,28 @@ fn a_cron_job_is_not_loaded_to_be_run_with_sample_times() {
     let found = load_manifest(&SourceText::new("cron.yaml", MANIFEST), &Variables::default());
     assert!(found.unwrap_err()[0].message.contains("only `check` and `explain`"));
 }
+
+#[test]
+fn fuzz_schedules() {
+    let samples = [
+        "30 2 * * *\tEurope/Berlin",
+        "5/15 0-6,22 1,15 JAN-MAR MON-FRI\tAustralia/Lord_Howe",
+        "0 0 29 2 *\tUTC",
+        "@weekly\tAmerica/New_York",
+    ];
+    let now = at("2026-03-29T00:30Z");
+    seatunnel_fuzz::fuzz_text(samples, |sample| {
+        let (expression, zone) = sample.split_once('\t').unwrap_or((sample, "UTC"));
+        Schedule::of(&spec(expression, zone)).map(|read| (read.after(now), read.until(now)))
+    });
+}
+
+#[test]
+fn fuzz_time_placeholders() {
+    let cron = spec("@daily", "Europe/Berlin");
+    let samples = [r#"a = "${scheduled_date}/${window_start_hour:0}", b = ${?scheduled_dya}"#];
+    seatunnel_fuzz::fuzz_text(samples, |text| {
+        let _ = super::variables::check(&cron.job_template.spec, Some(text));
+        sample_variables(&cron, Some(text)).pop().ok_or("it names no time")
+    });
+}

@@ -1,5 +1,7 @@
 //! The source: one split, whose position is the next page.
 
+#[cfg(test)]
+mod fuzz;
 mod paging;
 mod reader;
 mod records;

@@ -183,6 +183,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed};
     use seatunnel_api::Datum;
+    use seatunnel_fuzz::{any_of, fuzz};
 
     use super::*;
 
@@ -228,5 +229,15 @@ mod tests {
                 prop_assert_eq!(decoded, Datum::Decimal(text.parse().unwrap()));
             }
         }
+    }
+
+    #[test]
+    fn fuzz_values_sent_as_bytes() {
+        let types = ["decimal(4,2)", "decimal(18,0)", "decimal(38,4)", "decimal(65,4)", "boolean"];
+        let samples = ["-12.50", "999999999999999999", "123456789012345678901234.5678", "\u{1}"];
+        fuzz(samples, |bytes| {
+            let value = Value::Bytes(bytes.to_vec());
+            any_of(types.map(|data_type| decode(data_type, ZeroDates::Fail, &value)))
+        });
     }
 }

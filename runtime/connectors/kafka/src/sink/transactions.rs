@@ -285,4 +285,13 @@ mod tests {
     fn what_this_sink_did_not_write_is_no_note() {
         assert_eq!(["", "3", "x 1", "3 99999999"].map(Note::parse), [None, None, None, None]);
     }
+
+    #[test]
+    fn fuzz_notes() {
+        let samples = ["3 2", include_str!("../../fixtures/note-1-receipt.txt")];
+        seatunnel_fuzz::fuzz_text(samples, |metadata| {
+            let note = Note::parse(metadata).ok_or("it is no note");
+            note.map(|note| Note::of_receipt(note.epoch, &Receipt(note.text)))
+        });
+    }
 }

@@ -245,3 +245,19 @@ impl Listing<'_> {
         Ok(start)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use seatunnel_api::Location;
+    use seatunnel_fuzz::fuzz_text;
+
+    use super::*;
+
+    #[test]
+    fn fuzz_names_of_partitions() {
+        let offset = Located { value: 50, location: Location::default() };
+        fuzz_text(["orders-0", "shop.order-lines-2147483647"], |name| {
+            specific((&name.to_owned(), &offset))
+        });
+    }
+}

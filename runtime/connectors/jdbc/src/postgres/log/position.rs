@@ -158,4 +158,11 @@ mod tests {
             ["", "1", "1/", "1/100000000", "g/0"].iter().all(|bad| bad.parse::<Lsn>().is_err())
         );
     }
+
+    #[test]
+    fn fuzz_places_in_the_log() {
+        seatunnel_fuzz::fuzz_text(["0/FF", "FFFFFFFF/16b374d8"], |text| {
+            text.parse::<Lsn>().map(|lsn| assert_eq!(lsn.to_string().parse::<Lsn>(), Ok(lsn)))
+        });
+    }
 }
