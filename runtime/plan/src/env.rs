@@ -11,6 +11,9 @@ use crate::instance::refuse_deferred;
 /// The most readers that one source may have.
 pub const MAX_PARALLELISM: usize = 1024;
 
+/// The least time that a checkpoint gets in a batch that asks for none.
+const UNASKED_CHECKPOINT_TIMEOUT: Duration = Duration::from_secs(600);
+
 /// A number of readers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Parallelism(pub(crate) usize);
@@ -125,6 +128,9 @@ impl Env {
                 bytes_per_second: None,
             };
         };
+        // SeaTunnel ignores the timeout of such a batch, so its job file may hold any.
+        let is_unasked = options.mode == JobMode::Batch && options.checkpoint_interval.is_none();
+        let least_timeout = if is_unasked { UNASKED_CHECKPOINT_TIMEOUT } else { Duration::ZERO };
         Self {
             mode: options.mode,
             name: options.name,
@@ -132,7 +138,8 @@ impl Env {
             checkpoint_interval: options
                 .checkpoint_interval
                 .map(|ms| Duration::from_millis(ms.get())),
-            checkpoint_timeout: Duration::from_millis(options.checkpoint_timeout.get()),
+            checkpoint_timeout: Duration::from_millis(options.checkpoint_timeout.get())
+                .max(least_timeout),
             min_pause: Duration::from_millis(options.min_pause.try_into().unwrap_or(0)),
             retry_times: options.retry_times,
             outlasts_outages: options.mode == JobMode::Streaming

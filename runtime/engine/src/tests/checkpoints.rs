@@ -70,10 +70,21 @@ async fn an_idle_stream_saves_nothing_more() {
 async fn a_stuck_sink_fails_the_attempt_at_the_timeout() {
     for mode in ["BATCH", "STREAMING"] {
         let job = JobBuilder::new().env("checkpoint.timeout", 5000).env("job.mode", mode);
+        let job = job.env("checkpoint.interval", 10_000);
         let job = job.source(numbers("n")).sink(keep("a").option("trick", "stall"));
         let cause = start_on(job, &Arc::default()).cause().await;
         assert_eq!((cause.code, cause.code.may_pass()), (Code::CheckpointTimeout, true));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_short_timeout_does_not_fail_a_batch_that_asks_for_no_checkpoints() {
+    let job = JobBuilder::new().env("checkpoint.timeout", 10).source(numbers("n"));
+    let mut running = start_on(job.sink(keep("a").option("trick", "stall")), &Arc::default());
+    tokio::time::sleep(Duration::from_secs(60)).await;
+    running.world.permits.add_permits(10);
+    assert_eq!(running.end().await.unwrap(), Ending::Finished);
+    assert_eq!(running.committed().len(), 10);
 }
 
 #[tokio::test(start_paused = true)]
@@ -133,7 +144,7 @@ async fn work_that_has_got_nowhere_saves_no_checkpoint_to_reset_the_retries() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stop_waits_for_a_stuck_sink_only_until_the_timeout() {
-    let job = JobBuilder::new().env("checkpoint.timeout", 5000);
+    let job = JobBuilder::new().env("checkpoint.timeout", 5000).env("checkpoint.interval", 10_000);
     let job = job.source(numbers("n").option("rows", 5_000_000));
     let mut running = start_on(job.sink(keep("a").option("trick", "stall")), &Arc::default());
     tokio::time::sleep(Duration::from_secs(1)).await;
