@@ -31,16 +31,10 @@ struct Reach {
 
 /// `None` if no split has moved, and there is thus nothing to commit.
 pub(crate) fn issue(deal: u64, notes: &Notes) -> Option<Receipt> {
-    let rows = notes.iter().map(|(source, note)| {
-        let splits = note
-            .splits
-            .iter()
-            .map(|(id, advance)| (id.clone(), if advance.ended { u64::MAX } else { advance.rows }));
-        (source.to_string(), splits.collect())
-    });
+    let rows = by_split(notes, |one| Some(if one.ended { u64::MAX } else { one.rows }));
     let ends = by_split(notes, |one| (one.ended && one.leads).then(|| one.position.clone()));
     let listed = by_split(notes, |one| (one.listed > 0).then_some(one.listed));
-    let reach = Reach { format_version: FORMAT_VERSION, deal, rows: rows.collect(), ends, listed };
+    let reach = Reach { format_version: FORMAT_VERSION, deal, rows, ends, listed };
     (!notes.is_empty()).then(|| Receipt(serde_json::json!(reach).to_string()))
 }
 
